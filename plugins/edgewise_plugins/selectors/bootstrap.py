@@ -9,18 +9,21 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from edgewise import Annotator, Fit, InputError, Note, Problem, Resampler
-from edgewise_plugins.selectors.edges import refitted, wants_refit
+from edgewise_plugins.selectors.edges import is_required, open_edges, open_pairs, refitted, wants_refit
 from edgewise_plugins.selectors.resamples import Resamples
+from edgewise_plugins.selectors.selective import selective_intervals
 from edgewise_plugins.statistics.tally import values_at
 
 
 class Bootstrap(Annotator):
-    """Percentile intervals, ``ci_low`` and ``ci_high``, from resampled samples or subjects.
+    """Intervals, ``ci_low`` and ``ci_high``, from resampled samples or subjects.
 
     An interval round a shrunken weight misses the true one. So where the method can refit, each
     resample refits the chosen edges without penalty, and ``refit_weight`` is the estimate that the
-    interval belongs to. A method's own intervals are kept, and these are then ``bootstrap_low`` and
-    ``bootstrap_high``. Efron (1979), doi:10.1214/aos/1176344552.
+    interval belongs to. A barely chosen edge looks too strong, so its interval reaches further
+    towards zero. Without a refit the ends are percentiles. A method's own intervals are kept, and
+    these are then ``bootstrap_low`` and ``bootstrap_high``. Efron (1979),
+    doi:10.1214/aos/1176344552; Zhong and Prentice (2008), doi:10.1093/biostatistics/kxn001.
     """
 
     resamples: Annotated[int, Field(ge=20, le=100_000)] = 200
@@ -47,23 +50,34 @@ class Bootstrap(Annotator):
                 f"annotator 'bootstrap': method '{problem.estimator.name}' cannot refit these "
                 f"{fit.n_edges:,} edges. Leave out 'refit', or choose a sparser network."
             )
-        work = (
-            partial(_refitted, fit, refit) if refit else partial(_fitted, fit, _weight_matrix(fit))
-        )
-        draws = np.array(list(resamples.run(work)))
-        bounds = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
-        columns = dict(zip(ends, bounds, strict=True))
         if refit is None:
+            draws = np.array(list(resamples.run(partial(_fitted, fit, _weight_matrix(fit)))))
+            bounds = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
             meaning = (
                 "show how the method's weights vary, with any shrinkage left in, so they may miss "
-                "the true weights"
+                "the true weights. The same samples chose the edges, so an interval that excludes "
+                "0 is no test"
             )
         else:
-            columns = {"refit_weight": _at_edges(problem, fit, refit), **columns}
-            meaning = "are for the unshrunken 'refit_weight', given the chosen edges"
-        caveat = "The same samples chose the edges, so an interval that excludes 0 is no test"
+            weights = _at_edges(problem, fit, refit)
+            bounds = selective_intervals(
+                weights,
+                np.array(list(resamples.run(partial(_refitted, fit, refit)))),
+                hurdles=_shrinkage(problem, fit, weights),
+                required=is_required(problem, fit),
+                pairs=max(open_pairs(problem), refit.n_edges),
+                chosen=max(open_edges(problem, refit), 1),
+                units=problem.resampler.n_units,
+                level=self.level,
+            )
+            fit = fit.adding(columns={"refit_weight": weights})
+            meaning = (
+                "are for the unshrunken 'refit_weight'. The same samples chose the edges, so the "
+                "interval of a barely chosen edge reaches further towards 0"
+            )
+        columns = dict(zip(ends, bounds, strict=True))
         intervals = f"The {100 * self.level:g}% intervals from '{ends[0]}' to '{ends[1]}'"
-        note = Note("intervals", f"{intervals} {meaning}. {caveat}")
+        note = Note("intervals", f"{intervals} {meaning}")
         return resamples.report(fit.adding(note, columns=columns), "bootstrap")
 
 
@@ -74,6 +88,13 @@ def _unpruned(problem: Problem, fit: Fit) -> Fit:
     size = problem.data.n_variables
     keys = np.union1d(fit.keys(size), problem.fit().keys(size))
     return replace(Fit.from_keys(keys, size), penalty=fit.penalty)
+
+
+def _shrinkage(problem: Problem, fit: Fit, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What the penalty takes from each weight. An edge that looked weaker would not be chosen."""
+    if problem.penalty is None:
+        return np.zeros(fit.n_edges)
+    return np.sign(weights) * (weights - _at_edges(problem, fit, problem.fit()))
 
 
 def _weight_matrix(fit: Fit) -> str | None:
