@@ -29,11 +29,13 @@ def f1(network, truth):
 
 
 AMGUT = [("neighborhood", "spieceasi_mb_amgut"), ("glasso", "spieceasi_glasso_amgut")]
+PUBLISHED = {"name": "stars", "monotone": True, "length": 20}
 
 
 @pytest.mark.parametrize(("variant", "case"), AMGUT)
-def test_defaults_give_the_reference_network(variant, case):
-    network = ew.infer(shared("data/amgut/counts.csv"), method=spiec_easi(variant=variant))
+def test_the_published_recipe_gives_the_reference_network(variant, case):
+    method = spiec_easi(variant=variant, transform="clr")
+    network = ew.infer(shared("data/amgut/counts.csv"), method=method, selector=PUBLISHED)
     assert edge_set(network) == pairs(reference(case, "edges.csv"))
     penalty = reference_case(f"compositional/{case}")["results"]["selected_lambda"][0]
     assert network.provenance["penalty"] == pytest.approx(penalty, rel=1e-9)
@@ -46,7 +48,8 @@ def test_path_and_instability_match(variant, case):
     path = ew.path(counts, method=method, length=20, ratio=0.01)
     sizes = [len(network.edges) for network in path]
     np.testing.assert_allclose(sizes, expected["edges_converged"], rtol=0.001, atol=1)
-    selection = ew.infer(counts, method=method).provenance["diagnostics"]["selection"]
+    network = ew.infer(counts, method=method, selector=PUBLISHED)
+    selection = network.provenance["diagnostics"]["selection"]
     reached = selection["chosen"] + 1
     np.testing.assert_allclose(
         selection["y"][:reached], expected["instability_seed1"][:reached], atol=0.005
@@ -65,6 +68,40 @@ def test_coefficients_match(variant, case):
         "glasso": ("precision", "converged_precision"),
     }[variant]
     np.testing.assert_allclose(network.matrices[matrix].toarray()[a, b], edges[column], atol=1e-5)
+
+
+def test_the_default_keeps_what_the_published_recipe_finds_on_real_counts():
+    network = ew.infer(shared("data/amgut/counts.csv"), method="spiec-easi")
+    assert len(pairs(reference("spieceasi_mb_amgut", "edges.csv")) - edge_set(network)) <= 3
+
+
+@pytest.mark.parametrize("variant", ["neighborhood", "glasso"])
+def test_few_edges_are_false_where_taxa_outnumber_samples(variant):
+    data, truth = ew.simulate("composition", variables=300, samples=100, depth=1e5, seed=0)
+    network = ew.infer(data, method=spiec_easi(variant=variant))
+    found = edge_set(network)
+    # Chance may give 5%, and indirect paths give some more.
+    assert len(found) > 40 and len(found - edge_set(truth)) < 0.2 * len(found)
+    assert "shuffled data have 5% as many edges" in notes_text(network)
+
+
+def test_unrelated_taxa_get_no_edge():
+    options = {"variables": 150, "samples": 60, "strength": 1e-6}
+    tables = (ew.simulate("composition", seed=seed, **options)[0] for seed in range(10))
+    # At the level of 5%, three of ten tables have an edge once in a hundred times.
+    assert sum(not ew.infer(table, method="spiec-easi").edges.empty for table in tables) <= 2
+
+
+def test_naming_the_default_selector_changes_nothing():
+    data = ew.simulate("composition", variables=60, samples=300, seed=0)[0]
+    plain, told = (ew.infer(data, method="spiec-easi", selector=s) for s in (None, "stars"))
+    assert len(plain.edges) > 45
+    pd.testing.assert_frame_equal(plain.edges, told.edges)
+
+
+def test_the_zero_sum_of_few_taxa_gives_no_edges():
+    data, truth = ew.simulate("composition", graph="scale-free", variables=10, samples=1000, seed=1)
+    assert f1(ew.infer(data, method="spiec-easi"), truth) > 0.85
 
 
 def test_two_domains_get_their_own_log_ratios():

@@ -53,6 +53,31 @@ def test_intervals_cover_the_true_weight_despite_shrinkage():
     assert "shrinkage left in" in notes_text(shrunken)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "glasso"}, {"method": "neighborhood", "penalty": 0.35}]
+)
+def test_intervals_cover_the_true_weight_of_barely_chosen_edges(options):
+    covered = []
+    for seed in range(8):
+        data, truth = ew.simulate("gaussian", graph="random", variables=60, samples=70, seed=seed)
+        network = ew.infer(data, annotate={"name": "bootstrap", "resamples": 50}, **options)
+        weights = edge_weights(truth)
+        covered += [
+            edge.ci_low <= weights.get(frozenset((edge.source, edge.target)), 0) <= edge.ci_high
+            for edge in network.edges.itertuples()
+        ]
+    assert len(covered) > 50
+    assert np.mean(covered) > 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(covered))
+
+
+def test_the_interval_of_a_clear_edge_is_as_narrow_as_fishers():
+    edges = ew.infer(chain(1000), method="glasso", penalty=0.2, annotate="bootstrap").edges
+    edges = edges[edges["weight"] > 0.15]
+    widths = np.arctanh(edges["ci_high"]) - np.arctanh(edges["ci_low"])
+    assert len(edges) == 9
+    assert widths.mean() == pytest.approx(2 * 1.96 / np.sqrt(1000), rel=0.2)
+
+
 def test_intervals_for_a_method_without_a_refit_change_nothing_else():
     network = ew.infer(chain(), annotate={"name": "bootstrap", "resamples": 20})
     assert edge_weights(network) == edge_weights(ew.infer(chain()))

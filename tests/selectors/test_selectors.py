@@ -170,6 +170,29 @@ def test_stars_does_not_step_over_a_short_stable_stretch(variables):
     assert ew.infer(noise(variables=variables), method="glasso", selector="stars").edges.empty
 
 
+@pytest.mark.parametrize("method", ["neighborhood", "glasso"])
+@pytest.mark.parametrize("samples", [60, 100])
+def test_stars_finds_a_chain_of_ten_and_nothing_in_noise(method, samples):
+    def edges(table, seed):
+        return edge_set(ew.infer(table(samples, 10, seed), method=method, selector="stars"))
+
+    found = [edges(chain, seed) for seed in range(4)]
+    true = [len(network & chain_edges()) for network in found]
+    assert min(true) >= 5 and sum(true) >= 0.75 * sum(map(len, found))
+    # At the level of 5%, three of ten tables have an edge once in a hundred times.
+    assert sum(bool(edges(noise, seed)) for seed in range(10)) <= 2
+
+
+def test_stars_stops_before_chance_edges_unless_told_to_follow_the_paper():
+    data, true = chain(100, 300), chain_edges(300)
+    network = ew.infer(data, method="neighborhood", selector="stars")
+    found = edge_set(network)
+    assert len(found & true) > 240 and len(found - true) < 0.1 * len(found)
+    assert "'monotone'" in str(note(network, "chance edges"))
+    published = ew.infer(data, method="neighborhood", selector={"name": "stars", "monotone": True})
+    assert len(edge_set(published) - true) > 100
+
+
 def test_stars_looks_past_the_instability_of_true_edges_entering():
     edges = edge_set(ew.infer(chain(), method="glasso", selector="stars"))
     assert edges >= chain_edges()

@@ -18,27 +18,21 @@ from edgewise_plugins.solvers.rules import Rule
 class SpiecEasi(Estimator):
     """Log-ratios within each table, then a penalised Gaussian fit to their correlations.
 
-    The defaults are those of the SpiecEasi package with its usual grid, except where a
-    pseudocount would leave depth in the data. Kurtz et al. (2015),
+    The SpiecEasi package is ``transform: clr`` with the selector ``stars`` set to ``monotone`` and
+    a ``length`` of 20. The defaults differ where that would give false edges. Kurtz et al. (2015),
     doi:10.1371/journal.pcbi.1004226; for ``low-rank``, Kurtz, Bonneau and Müller (2019),
     doi:10.1101/2019.12.21.885889.
     """
 
-    default_selector: ClassVar = {
-        "name": "stars",
-        "length": 20,
-        "ratio": 0.01,
-        "subsamples": 20,
-        "threshold": 0.05,
-        "monotone": True,
-    }
+    default_selector: ClassVar = "stars"
     uses_factors = True
 
     variant: Literal["neighborhood", "glasso", "low-rank"] = "neighborhood"
     """Neighbourhood selection; the graphical lasso with a penalised diagonal; or the latter
     beside hidden factors."""
     transform: Literal["auto", "clr", "log-ratio"] = "auto"
-    """``auto`` is ``clr`` for counts, unless that would leave depth behind."""
+    """``auto`` is ``clr`` for counts, unless depth, or the zero sum of few taxa, would leave
+    false edges."""
     rule: Rule = "or"
     """For ``neighborhood``: whether one regression or both must select a pair."""
     rank: Annotated[int, Field(ge=0, le=100)] | None = None
@@ -65,9 +59,17 @@ class SpiecEasi(Estimator):
         return LowRank(rank=self.rank or 0, tolerance=self.tolerance or 1e-3)
 
     def preparation(self, data: Dataset) -> Sequence[dict[str, Any]]:
-        auto = {"name": "clr", "fallback": True}
-        step = auto if self.transform == "auto" else {"name": self.transform}
-        return [{**step, "table": table} for table in sorted(set(data.tables) - {"metadata"})]
+        tables = sorted(set(data.tables) - {"metadata"})
+        return [{**self._step(data, table), "table": table} for table in tables]
+
+    def _step(self, data: Dataset, table: str) -> dict[str, Any]:
+        if self.transform != "auto":
+            return {"name": self.transform}
+        # Centred log-ratios sum to zero, so p unrelated taxa correlate at -1 / (p - 1). Like depth,
+        # that may shift a correlation by half a standard error at most.
+        if np.count_nonzero(data.tables == table) - 1 < 2 * np.sqrt(data.n_samples):
+            return {"name": "log-ratio"}
+        return {"name": "clr", "fallback": True}
 
     def settled(self, problem: Problem) -> Self:
         if self.variant != "low-rank" or self.rank is not None:

@@ -39,6 +39,15 @@ class PathSearch(ABC):
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        self.floor: float | None = None
+        """The least penalty that its own grid may have."""
+
+    def grid(self) -> list[float]:
+        """The penalties to start from, if the user gave none."""
+        penalties = descent(self.problem)
+        if self.floor is None:
+            return penalties
+        return [*(penalty for penalty in penalties if penalty > self.floor), self.floor]
 
     @abstractmethod
     def measure(self, penalties: Sequence[float]) -> Iterable[Point]:
@@ -122,7 +131,7 @@ class PathSelector(Selector):
     def explore(self, search: PathSearch, y_label: str, **fields: Any) -> Curve:
         """Run the search, and return its curve and choice."""
         given = self._given(search.problem)
-        grid = given or descent(search.problem)
+        grid = given or search.grid()
         points = search.fixed(grid) if given else search.until_enough(search.sweep(grid))
         while more := search.further(points, grid) or (not given and search.between(points)):
             newest = {point.penalty: point for point in (*points, *search.measure(more))}

@@ -1,25 +1,33 @@
-"""How strong the strongest pair is when no edge is real."""
+"""What a method finds when no edge is real."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from edgewise import Problem
+from edgewise_plugins.selectors.edges import open_edges, open_pairs
+from edgewise_plugins.selectors.grid import DEPTH
 
 LIKE_SHUFFLED = "no pair is more strongly associated than the best pair in shuffled data"
+CHANCE_SHARE = 0.05
+"""The edges that shuffled data may have, as a share of those that the data have."""
 _SHUFFLES = 19
 _PLAIN = 1.6
 """The strongest pairs of two shuffles seldom differ by this factor."""
+_STEP = 0.97
+"""One such step down in penalty up to doubles the edges of shuffled data."""
+_ENOUGH = 30
+"""This many chance edges, over all shuffles, give their number to within a fifth."""
+_MOST_PATHS = 10
+"""The most shuffles whose edges are counted."""
 
 
 def shuffled_penalty(problem: Problem, index: int) -> float:
     """The penalty that leaves no edge after one shuffle of the samples."""
-    data, permutation = problem.data, problem.resampler.permutation
     if problem.estimator.has("null_penalty"):
-        return float(problem.estimator.null_penalty(problem, permutation(index)))
-    rows = [permutation(index * data.n_variables + column) for column in range(data.n_variables)]
-    matrix = np.take_along_axis(data.matrix, np.column_stack(rows), axis=0)
-    return float(replace(problem, data=replace(data, matrix=matrix)).largest_penalty())
+        return float(problem.estimator.null_penalty(problem, problem.resampler.permutation(index)))
+    return float(_shuffled(problem, index).largest_penalty())
 
 
 def is_like_noise(problem: Problem) -> bool:
@@ -30,3 +38,40 @@ def is_like_noise(problem: Problem) -> bool:
         if not highest < strongest <= _PLAIN * highest:
             break
     return strongest <= highest
+
+
+def chance_penalty(problem: Problem, lowest: float = 0) -> float | None:
+    """The least penalty at which shuffled data have no more than `CHANCE_SHARE` of the edges.
+
+    It is None if ``lowest`` passes already. The strongest pair is left to `is_like_noise`.
+    """
+    top = min(_PLAIN * shuffled_penalty(problem, 0), 0.99 * problem.largest_penalty())
+    if top <= lowest:
+        return None
+    bottom = lowest or DEPTH * top
+    penalties = np.geomspace(top, bottom, 1 + math.ceil(math.log(bottom / top, _STEP))).tolist()
+    found, first, many = [], [], open_pairs(problem) / 4
+    paths = problem.path(penalties), _shuffled(problem, 0).path(penalties)
+    for fit, null in zip(*paths, strict=True):
+        found.append(open_edges(problem, fit))
+        first.append(open_edges(problem, null))
+        if first[-1] > min(10 + found[-1] / 4, many):  # No lower penalty can pass.
+            break
+    allowed, total = CHANCE_SHARE * np.array(found), np.array(first)
+    for count in range(1, _MOST_PATHS + 1):
+        last = int(np.flatnonzero(total <= count * allowed).max(initial=0))
+        if count == _MOST_PATHS or count * allowed[last] >= _ENOUGH:
+            break
+        shuffled = _shuffled(problem, count)
+        start = int(np.sum(np.array(penalties) > shuffled.largest_penalty()))
+        for place, fit in enumerate(shuffled.path(penalties[start : len(found)]), start):
+            total[place] += open_edges(problem, fit)
+    return None if penalties[last] == lowest else float(penalties[last])
+
+
+def _shuffled(problem: Problem, index: int) -> Problem:
+    """The problem with the samples of each variable in an order of their own."""
+    data, permutation = problem.data, problem.resampler.permutation
+    rows = [permutation(index * data.n_variables + column) for column in range(data.n_variables)]
+    matrix = np.take_along_axis(data.matrix, np.column_stack(rows), axis=0)
+    return replace(problem, data=replace(data, matrix=matrix))

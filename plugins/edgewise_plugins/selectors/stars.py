@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from edgewise import Fit, Problem
+from edgewise import Fit, Note, Problem
 from edgewise_plugins.selectors.edges import open_pairs, required_pairs
+from edgewise_plugins.selectors.evidence import Curve
 from edgewise_plugins.selectors.grid import (
     RESOLUTION,
     STEP,
@@ -23,7 +24,7 @@ from edgewise_plugins.selectors.grid import (
     descent,
 )
 from edgewise_plugins.selectors.resamples import attempt, subsamples
-from edgewise_plugins.selectors.shuffles import LIKE_SHUFFLED, is_like_noise
+from edgewise_plugins.selectors.shuffles import CHANCE_SHARE, LIKE_SHUFFLED, chance_penalty, is_like_noise
 from edgewise_plugins.statistics.tally import Tally, distinct_keys, values_at
 
 # With threshold times pairs above this, two subsamples give the instability within a few percent.
@@ -32,6 +33,16 @@ _PRECISE = 2000
 _CLOSE = 0.95
 # Up to this many variables one fit is too short to share among workers.
 _SMALL = 1000
+# Edges, and so borderline edges, grow with the variables and not with the pairs. The threshold is
+# therefore a share of at least this many pairs for each variable.
+_PAIRS_EACH = 15
+# Among few variables, penalties within this ratio give nearly the same subsample networks.
+_FINE = 1.06
+_AT_CHANCE = Note(
+    "chance edges",
+    f"'stars' stopped where shuffled data have {CHANCE_SHARE:.0%} as many edges, because chance "
+    "edges look stable too. Set 'monotone' to true for the published rule, which goes on",
+)
 
 
 class Stars(PathSelector):
@@ -40,7 +51,8 @@ class Stars(PathSelector):
     With f the share of subsamples in which a pair is an edge, the instability is the mean over
     pairs of ``4 f (1 - f)``, as in huge and SpiecEasi; that is twice the paper's. The result is the
     fit to all samples at the smallest penalty whose instability is within the threshold. Unless
-    ``monotone`` or a grid is given, it is empty if no pair beats the best pair of shuffled data.
+    ``monotone`` or a grid is given, shuffled data may have only 5% as many edges at that penalty,
+    and among 30 variables or fewer the threshold is raised to leave room for true edges.
     Liu, Roeder and Wasserman (2010), doi:10.48550/arXiv.1006.3316.
     """
 
@@ -51,27 +63,42 @@ class Stars(PathSelector):
     size: Annotated[int, Field(gt=1)] | None = None
     """Samples, or subjects, in a subsample. By default 10 sqrt(n), or 0.8 n up to n = 144."""
     monotone: bool = False
-    """Stop at the first instability over the threshold, as the paper does. Among few variables
-    that happens while the true edges enter, so by default a later stable stretch wins."""
+    """Follow the paper: stop at the first instability over the threshold, and only there. That
+    keeps too few edges among a dozen variables, and many false ones among hundreds."""
 
     def check(self, problem: Problem) -> None:
         if self.size:
             subsamples(problem, self.size, self.subsamples)
 
     def select(self, problem: Problem) -> Fit:
-        search = Instability(problem, self)
-        reason = f"every network with an edge has an instability above {self.threshold:g}"
+        is_published = self.monotone or self.penalties or self.length
+        is_few = open_pairs(problem) < _PAIRS_EACH * problem.data.n_variables
+        search = (_AmongFew if is_few and not is_published else Instability)(problem, self)
+        reason = f"every network with an edge has an instability above {search.limit:g}"
+        if is_published:
+            curve = self._curve(search)
         # Chance correlations are shared by the subsamples, so they look stable.
-        if not (self.monotone or self.penalties or self.length) and is_like_noise(problem):
-            empty = self.model_copy(update={"penalties": descent(problem)[:1]})
-            curve = replace(empty.explore(search, "instability", limit=self.threshold), end=None)
-            reason = LIKE_SHUFFLED
+        elif is_like_noise(problem):
+            search.floor, reason = descent(problem)[0], LIKE_SHUFFLED
+            curve = self._curve(search)
+        elif is_few:
+            search.floor = chance_penalty(problem)
+            curve = self._curve(search)
         else:
-            curve = self.explore(search, "instability", limit=self.threshold)
+            # The path may be slow to follow below StARS's choice, so that is made first.
+            curve = self._curve(search)
+            search.floor = chance_penalty(problem, curve.x[curve.chosen])
+            curve = self._curve(search) if search.floor else curve
         fit = problem.fit(curve.x[curve.chosen])
         stability = search.tallies[curve.x[curve.chosen]].of(fit.keys(problem.data.n_variables))
         fit = search.resamples.report(fit.adding(columns={"stability": stability}))
+        if fit.n_edges and fit.penalty == search.floor and reason != LIKE_SHUFFLED:
+            fit = fit.adding(_AT_CHANCE)
         return concluded(problem, fit, curve, reason)
+
+    def _curve(self, search: "Instability") -> Curve:
+        curve = self.explore(search, "instability", limit=search.limit)
+        return curve if search.floor is None else replace(curve, end=None)
 
 
 class Instability(PathSearch):
@@ -87,7 +114,7 @@ class Instability(PathSearch):
         size = options.size or int(10 * math.sqrt(units) if units > 144 else 0.8 * units)
         self.resamples = subsamples(problem, size, options.subsamples)
         self.tallies: dict[float, Tally] = {}
-        self._threshold = options.threshold
+        self.limit = options.threshold
         self.pairs = max(open_pairs(problem), 1)
         # Until the network is this large, instability may come from true edges on their way in.
         # It is at most half complete, or a tree, for a complete network is stable on any data.
@@ -111,7 +138,7 @@ class Instability(PathSearch):
         return self.tallies[penalty].frequencies()
 
     def sweep(self, penalties: Sequence[float]) -> list[Point]:
-        if self._threshold * self.pairs < _PRECISE:
+        if self.limit * self.pairs < _PRECISE:
             return self.fixed(penalties)
         top = penalties[0]
         whole_steps = [top, *(penalty for penalty in penalties[1:] if penalty <= STEP * top)]
@@ -121,7 +148,7 @@ class Instability(PathSearch):
         return self.until_enough(self.measure(penalties[: len(self._pilot(penalties)) or 1]))
 
     def enough(self, points: Sequence[Point]) -> bool:
-        unstable = any(point.value > self._threshold for point in points)
+        unstable = any(point.value > self.limit for point in points)
         return unstable and points[-1].edges > self.entering
 
     def choice(self, points: Sequence[Point]) -> int:
@@ -129,7 +156,7 @@ class Instability(PathSearch):
         for position, point in enumerate(points):
             if self.enough(points[: position + 1]):
                 break
-            if point.value <= self._threshold:
+            if point.value <= self.limit:
                 chosen = position
         return chosen
 
@@ -140,25 +167,25 @@ class Instability(PathSearch):
             return [math.sqrt(upper.penalty * lower.penalty) for upper, lower in gaps]
         bracket = rest[:2]
         stable, unstable = bracket[0], bracket[-1]
-        crossing = stable.value <= self._threshold < unstable.value
-        if crossing and not stable.estimated and stable.value >= _CLOSE * self._threshold:
+        crossing = stable.value <= self.limit < unstable.value
+        if crossing and not stable.estimated and stable.value >= _CLOSE * self.limit:
             return []
         if crossing and stable.penalty > RESOLUTION * unstable.penalty:
             near = points[max(chosen - 1, 0) : chosen + 2]
-            return [_aim(near, (1 + _CLOSE) / 2 * self._threshold)]
+            return [_aim(near, (1 + _CLOSE) / 2 * self.limit)]
         return [point.penalty for point in bracket if point.estimated]
 
     def _may_hide_stable(self, upper: Point, lower: Point) -> bool:
         """Whether the curve can dip below the threshold between two points above it."""
         if upper.estimated or lower.estimated or upper.edges > self.entering:
             return False
-        if upper.value <= self._threshold or upper.penalty <= RESOLUTION * lower.penalty:
+        if upper.value <= self.limit or upper.penalty <= RESOLUTION * lower.penalty:
             return False
         # A pair's f rises from one to the other, so f(1 - f) is least at one of the two.
         keys, after = self.shares(lower.penalty)
         before = values_at(keys, *self.shares(upper.penalty))
         least = np.minimum(before * (1 - before), after * (1 - after)).sum()
-        return bool(4 * least / self.pairs <= self._threshold)
+        return bool(4 * least / self.pairs <= self.limit)
 
     def _pilot(self, penalties: Sequence[float]) -> list[Point]:
         """The curve by two subsamples alone. If one fails there is none; `measure` reports it."""
@@ -179,6 +206,38 @@ class Instability(PathSearch):
         # Two of N subsamples differ on a pair with chance 2f(1 - f) N / (N - 1).
         instability = 2 * differing / self.pairs * (1 - 1 / self.resamples.count)
         return Point(penalty, instability, (len(first) + len(second)) / 2, estimated=True)
+
+
+class _AmongFew(Instability):
+    """The search where a handful of borderline edges would pass the threshold.
+
+    Its limit is higher. Of the networks within that, and no sparser than the threshold itself
+    allows, it takes the one whose subsamples have the most edges, less the sum of ``4 f (1 - f)``.
+    """
+
+    def __init__(self, problem: Problem, options: Stars) -> None:
+        super().__init__(problem, options)
+        self._threshold, size = options.threshold, problem.data.n_variables
+        self.limit = min(self._threshold * _PAIRS_EACH * size / self.pairs, 1)
+        self.entering = 3 * size + required_pairs(problem)
+
+    def sweep(self, penalties: Sequence[float]) -> list[Point]:
+        return self.fixed(penalties)
+
+    def choice(self, points: Sequence[Point]) -> int:
+        values = np.array([point.value for point in points[: super().choice(points) + 1]])
+        settled = np.array([point.edges for point in points[: len(values)]]) - values * self.pairs
+        settled[values > self.limit] = -np.inf
+        settled[: np.flatnonzero(values <= self._threshold).max(initial=0)] = -np.inf
+        return int(settled.argmax())
+
+    def between(self, points: Sequence[Point]) -> list[float]:
+        # The best network may lie in any gap that has more edges than the present choice.
+        return [
+            math.sqrt(upper.penalty * lower.penalty)
+            for upper, lower in pairwise(points[max(self.choice(points) - 1, 0) :])
+            if upper.penalty > _FINE * lower.penalty and upper.edges < lower.edges
+        ]
 
 
 def _aim(points: Sequence[Point], instability: float) -> float:
