@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from edgewise import Annotator, Fit, InputError, Note, Problem, Resampler
-from edgewise_plugins.selectors.edges import is_required, open_edges, open_pairs, refitted, wants_refit
+from edgewise_plugins.selectors.edges import (
+    is_required,
+    open_edges,
+    open_pairs,
+    refitted,
+    wants_refit,
+)
 from edgewise_plugins.selectors.resamples import Resamples
 from edgewise_plugins.selectors.selective import selective_intervals
 from edgewise_plugins.statistics.tally import values_at

@@ -6,6 +6,10 @@ from scipy.special import log_ndtr, ndtri, stdtrit
 
 Floats = NDArray[np.float64]
 
+_CUT_RATE = 0.01
+"""The false discovery rate that sets the least cut. Methods choose at higher rates, but by other
+statistics than the refit's, which blurs their cut upwards. It was set by simulation."""
+
 
 def selective_intervals(
     weights: Floats,
@@ -38,7 +42,7 @@ def selective_intervals(
     errors = np.maximum(errors, 1e-12)
     z = sizes / errors
     cuts = stretched(np.clip(hurdles, 0, np.abs(weights))) / errors
-    cuts = np.where(required, 0, np.clip(-ndtri(0.025 * chosen / pairs), cuts, z))
+    cuts = np.where(required, 0, np.clip(-ndtri(_CUT_RATE / 2 * chosen / pairs), cuts, z))
     # However the edges were chosen, an interval that holds for all pairs at once is wide enough.
     inner = _least_mean(z, cuts, tail, floor=z + ndtri(tail / pairs))
     ends = np.array([inner, z - ndtri(tail)]) * errors * np.where(weights < 0, -1, 1)
