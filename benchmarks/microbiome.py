@@ -1,8 +1,9 @@
 """SPIEC-EASI against log-ratios given to pyhuge with StARS, on one thread.
 
-Both use 20 penalties down to 0.01 of the largest, 20 subsamples and a threshold of 0.05.
-edgewise's time covers the whole call, from counts to the table of edges. ``--full`` adds the
-graphical lasso, more communities and pyhuge on 1,000 taxa, which takes many minutes.
+The timed runs use 20 penalties down to 0.01 of the largest, 20 subsamples and a threshold of 0.05.
+edgewise's time covers the whole call, from counts to the table of edges. Its accuracy is measured
+with its defaults. ``--full`` adds the graphical lasso, more communities and pyhuge on 1,000 taxa,
+which takes many minutes.
 """
 
 import sys
@@ -19,14 +20,16 @@ from harness import SHARED, print_table, timed
 
 Pairs = set[frozenset[str]]
 PEER_METHODS = {"neighborhood": "mb", "glasso": "glasso"}
+PUBLISHED = {"name": "stars", "monotone": True, "length": 20}
 
 
 def pairs(network: ew.Network) -> Pairs:
     return set(map(frozenset, zip(network.edges["source"], network.edges["target"], strict=True)))
 
 
-def ours(counts: pd.DataFrame, variant: str) -> Pairs:
-    return pairs(ew.infer(counts, method={"name": "spiec-easi", "variant": variant}, jobs=1))
+def ours(counts: pd.DataFrame, variant: str, selector: object = PUBLISHED) -> Pairs:
+    method = {"name": "spiec-easi", "variant": variant}
+    return pairs(ew.infer(counts, method=method, selector=selector, jobs=1))
 
 
 def peer(counts: pd.DataFrame, variant: str, length: int = 20) -> Pairs:
@@ -81,15 +84,14 @@ def accuracy(full: bool) -> Iterator[list[object]]:
     }
     for (taxa, repeats), name in product([(50, 4), (127, 2)], settings):
         for variant in variants(full):
-            scores, zeros, same = [], [], []
+            scores, zeros = [], []
             for seed, graph in enumerate(shapes * repeats * (3 if full else 1)):
                 counts, true = community(
                     graph=graph, variables=taxa, samples=300, seed=seed, **settings[name]
                 )
                 # Nothing is timed here, so pyhuge is spared the penalties that it never picks.
-                own, other = ours(counts, variant), peer(counts, variant, length=10)
+                own, other = ours(counts, variant, None), peer(counts, variant, length=10)
                 scores.append([f1(own, true), f1(other, true)])
-                same.append(own == other)
                 zeros.append(np.mean(counts.to_numpy() == 0))
             error = np.diff(scores).std(ddof=1) / np.sqrt(len(scores))
             means = np.mean(scores, axis=0)
@@ -100,8 +102,24 @@ def accuracy(full: bool) -> Iterator[list[object]]:
                 f"{np.mean(zeros):.0%}",
                 *means,
                 f"{error:.3f}",
-                f"{sum(same)} of {len(same)}",
             ]
+
+
+def false_edges() -> Iterator[list[object]]:
+    """The default beside the published recipe, pooled over three graph shapes."""
+    recipe = {"method": {"name": "spiec-easi", "transform": "clr"}, "selector": PUBLISHED}
+    for samples, taxa in [(1_000, 10), (100, 20), (300, 127), (100, 300), (100, 1_000)]:
+        tables = [
+            community(graph=graph, variables=taxa, samples=samples, depth=100_000, seed=seed)
+            for seed, graph in enumerate(["random", "cluster", "scale-free"], 10)
+        ]
+        row: list[object] = [f"{samples:,} x {taxa:,}"]
+        for options in ({"method": "spiec-easi"}, recipe):
+            found = [(pairs(ew.infer(counts, jobs=1, **options)), true) for counts, true in tables]
+            edges = sum(len(own) for own, _ in found)
+            false = sum(len(own - true) for own, true in found) / max(edges, 1)
+            row += [edges // len(found), f"{false:.0%}", np.mean([f1(*pair) for pair in found])]
+        yield row
 
 
 def large(full: bool) -> Iterator[list[object]]:
@@ -135,9 +153,13 @@ def main(full: bool = False) -> None:
             "edgewise",
             "pyhuge",
             "s.e. of the gap",
-            "same network",
         ],
         accuracy(full),
+    )
+    print_table(
+        "False edges of the default, then of the published recipe",
+        ["samples x taxa", *["edges", "false", "F1"] * 2],
+        false_edges(),
     )
     print_table(
         "Large communities (500 samples, neighbourhood variant)",

@@ -10,7 +10,7 @@ import edgewise as ew
 from harness import factor_data, print_table, sparse_graph_data, stock_returns, timed
 
 # pyhuge's defaults: 20 subsamples, and a mean 4f(1 - f) of at most 0.1.
-STARS = {"name": "stars", "subsamples": 20, "threshold": 0.1}
+STARS = {"name": "stars", "subsamples": 20, "threshold": 0.1, "monotone": True}
 
 
 def infer(values: np.ndarray, method: str, jobs: int = 1, **options: object) -> ew.Network:
@@ -43,7 +43,7 @@ def second_core() -> Iterator[list[object]]:
     runs = [
         ("stars", small, "neighborhood", {"selector": STARS}),
         ("stars", large, "neighborhood", {"selector": STARS}),
-        ("stars", small, "glasso", {"selector": "stars"}),
+        ("stars", small, "glasso", {"selector": {"name": "stars", "monotone": True}}),
         ("cpss", large, "neighborhood", {"selector": {"name": "cpss", "splits": 15}}),
         ("bootstrap", small, "glasso", {"annotate": {"name": "bootstrap", "resamples": 60}}),
     ]

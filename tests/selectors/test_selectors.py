@@ -124,7 +124,9 @@ def test_cv_scores_held_out_samples():
     assert selection(network)["y"] == pytest.approx([np.mean(losses) / 2], abs=1e-5)
 
 
-@pytest.mark.parametrize(("name", "options"), [("ebic", {}), ("stars", {"threshold": 0.1})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("ebic", {}), ("stars", {"threshold": 0.1, "monotone": True})]
+)
 def test_the_own_grid_agrees_with_a_very_fine_one(name, options):
     data, _ = ew.simulate("gaussian", graph="random", variables=60, samples=200, seed=2)
     own = ew.infer(data, method="neighborhood", selector={"name": name, **options})
@@ -148,9 +150,10 @@ def test_the_own_grid_does_not_step_over_the_best_network_of_tight_clusters():
 
 def test_stars_among_many_variables_measures_its_choice_on_all_subsamples():
     data, method = chain(150, 300), {"name": "neighborhood", "tolerance": 1e-5}
-    network = ew.infer(data, method=method, selector={"name": "stars", "subsamples": 8})
+    selector = {"name": "stars", "subsamples": 8, "monotone": True}
+    network = ew.infer(data, method=method, selector=selector)
     curve = selection(network)
-    selector = {"name": "stars", "subsamples": 8, "penalties": [network.provenance["penalty"]]}
+    selector["penalties"] = [network.provenance["penalty"]]
     (exact,) = selection(ew.infer(data, method=method, selector=selector))["y"]
     assert 0.0475 <= exact <= 0.05
     assert curve["y"][curve["chosen"]] == pytest.approx(exact, rel=1e-3)

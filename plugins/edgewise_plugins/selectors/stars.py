@@ -24,7 +24,12 @@ from edgewise_plugins.selectors.grid import (
     descent,
 )
 from edgewise_plugins.selectors.resamples import attempt, subsamples
-from edgewise_plugins.selectors.shuffles import CHANCE_SHARE, LIKE_SHUFFLED, chance_penalty, is_like_noise
+from edgewise_plugins.selectors.shuffles import (
+    CHANCE_SHARE,
+    LIKE_SHUFFLED,
+    chance_penalty,
+    is_like_noise,
+)
 from edgewise_plugins.statistics.tally import Tally, distinct_keys, values_at
 
 # With threshold times pairs above this, two subsamples give the instability within a few percent.
