@@ -7,7 +7,7 @@ from scipy import sparse
 
 import edgewise as ew
 from preparation.steps import applied
-from support import chain, chain_edges, edge_set, named, noise, notes_text
+from support import chain, chain_edges, edge_set, named, noise, notes_text, shared
 
 
 def uneven_reads():
@@ -34,6 +34,45 @@ def test_most_variable_takes_raw_intensities_on_a_log_scale():
     for values in (logs, np.exp(logs)):
         result = applied(values, {"name": "most-variable", "count": 3}, data_type="continuous")
         assert list(result.variables) == ["x1", "x2", "x3"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_most_variable_keeps_a_rare_cell_type_and_not_one_cell(form):
+    rng = np.random.default_rng(0)
+    means = np.outer(rng.lognormal(0, 0.5, 1000), np.geomspace(0.01, 5, 200))
+    means[:10, :3] = 20
+    means[20:22, 3:10] = 500
+    result = applied(form(rng.poisson(means) * 1.0), {"name": "most-variable", "count": 3})
+    assert list(result.variables) == ["x1", "x2", "x3"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_most_variable_passes_over_outliers_and_gaps_in_continuous_values(form):
+    values = noise(60, 30).to_numpy() * np.repeat([3, 1], [3, 27])
+    values[25:, ::2] = 0
+    values[:2, 10:20], values[2:4, 15:25], values[5, ::3] = 100, -100, np.nan
+    result = applied(form(values), {"name": "most-variable", "count": 3}, data_type="continuous")
+    assert list(result.variables) == ["x1", "x2", "x3"]
+
+
+def most_variable(data, count):
+    return set(applied(data.typed("count"), {"name": "most-variable", "count": count}).variables)
+
+
+def test_most_variable_genes_of_the_cerebellum():
+    data = ew.read(shared("studies/cerebellum/counts.csv.gz"))
+    assert most_variable(data, 200) >= {"Ddx3y", "Eif2s3y", "Kdm5d", "Uty", "Xist"}
+    kept = most_variable(data, 2000)
+    assert kept >= {"Hbb-bs", "Hbb-bt", "Hba-a1", "Hba-a2"}
+    assert "Vmn1r206" not in kept
+    assert len(kept & most_variable(data.take(np.arange(1, 22)), 2000)) >= 0.9 * 2000
+
+
+def test_most_variable_genes_of_blood_cells():
+    data = ew.read(shared("studies/pbmc3k/counts.h5ad"))
+    kept = most_variable(data, 500)
+    assert kept >= {"CD3D", "CD79A", "MS4A1", "NKG7", "GNLY", "S100A8", "LYZ", "PF4", "PPBP"}
+    assert (data.select(data.variables.isin(kept)).matrix > 0).sum(axis=0).min() > 2
 
 
 def test_ties_go_to_the_earlier_name():

@@ -4,24 +4,23 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 
 from edgewise import Analysis, Dataset, InputError, Step
-from edgewise_plugins.preparation.curves import Curves
-from edgewise_plugins.preparation.depth import is_counts, log_counts, raw_amounts, remembering_depth
+from edgewise_plugins.preparation.depth import log_counts, raw_amounts, remembering_depth
 from edgewise_plugins.preparation.entries import column_means, mapped
 from edgewise_plugins.preparation.history import NORMALISED, transforms
+from edgewise_plugins.preparation.variability import excess_deviances, variances
 from edgewise_plugins.solvers.layout import Array
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class MostVariable(Step):
-    """Keep the variables with the largest variance. Ties go to the earlier name.
+    """Keep the variables that vary most between samples. Ties go to the earlier name.
 
-    Counts, compositions and amounts that span orders of magnitude are compared on a log scale,
-    with depth removed. For counts the variance that drawing reads at random would give is
-    taken off too.
+    Counts, compositions and amounts that span orders of magnitude are compared by their deviance
+    from a fixed share of each sample, less what drawing reads at random would give. Others are
+    compared by their variance. What only one or two samples show does not count.
     """
 
     count: Annotated[int, Field(ge=2)] = 500
@@ -87,26 +86,13 @@ def variability(data: Dataset) -> Array:
     scores = np.empty(data.n_variables)
     reads, normalised = raw_amounts(data), transforms(data) == NORMALISED
     if reads.any():
-        part = data.select(reads)
-        table, sizes = log_counts(part)
-        scores[reads] = Curves(table, sizes).residual_variances()
-        if is_counts(part):
-            scores[reads] -= _read_noise(part)
+        table, log_sizes = log_counts(data.select(reads))
+        gaps = mapped(table.missing, lambda is_gap: np.where(is_gap, np.nan, 0))
+        counts = table.counts + gaps if gaps.nnz else table.counts
+        scores[reads] = excess_deviances(counts, np.exp(log_sizes))
     if normalised.any():
-        part = data.select(normalised)
-        scores[normalised] = _variances(mapped(part.matrix, np.log1p)) - _read_noise(part)
+        counts = data.select(normalised).matrix
+        scores[normalised] = excess_deviances(counts, np.ones(data.n_samples))
     if (others := ~reads & ~normalised).any():
-        scores[others] = _variances(data.select(others).matrix)
+        scores[others] = variances(data.select(others).matrix)
     return scores
-
-
-def _read_noise(data: Dataset) -> Array:
-    """A close upper bound on the variance that Poisson sampling gives a log count."""
-    return column_means(data.matrix, lambda counts: np.sign(counts) / np.maximum(counts, 1))
-
-
-def _variances(matrix: Array) -> Array:
-    means = column_means(matrix)
-    if sparse.issparse(matrix):
-        return column_means(matrix, np.square) - means**2
-    return column_means(matrix - means, np.square)
