@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import edgewise as ew
+from support import notes_text
 from temporal.series import DESIGN, as_table, autoregressive, lagged_edges, note_of
 
 LONG, PANEL = (1, 300, 12), (30, 10, 12)
@@ -86,6 +87,40 @@ def test_short_series_with_slopes_of_their_own(rng):
     assert "straight trend of each subject" in note_of(network, "trend").message
     assert not len(network.edges)
     assert network.nodes["own_lag_1"].to_numpy() == pytest.approx(memories, abs=0.07)
+
+
+def test_subjects_that_drift_apart_lose_their_own_courses(rng):
+    values = autoregressive(rng, (80, 10, 30), 0.3) + TIME[:10] * rng.normal(0, 0.4, (80, 1, 30))
+    values[..., 1] += 0.4 * values[..., 0]
+    network = ew.infer(as_table(values), method="partial-correlation", **DESIGN)
+    assert "level and a straight trend of each subject" in note_of(network, "trend").message
+    assert ("x1", "x2", 0) in lagged_edges(network) and len(network.edges) <= 2
+
+
+@pytest.mark.parametrize("kind", ["own slopes", "scatter"])
+def test_times_at_which_all_variables_scatter_lower_the_sample_size(kind, rng):
+    values = autoregressive(rng, (80, 10, 40), 0.3)
+    if kind == "scatter":
+        values[:, 2] *= 4
+    else:
+        values += TIME[:10] * rng.normal(0, 0.4, (80, 1, 40))
+    kept = {"name": "series", "detrend": False}
+    network = ew.infer(as_table(values), method="pearson", prepare=kept, **DESIGN)
+    correlations = np.corrcoef(np.vstack(values).T)[np.triu_indices(40, 1)]
+    # The variance of 780 correlations is known to 5%, and this allows three times as much.
+    assert 0.7 < correlations.var() * network.provenance["sample_size"] < 1.15
+
+
+@pytest.mark.parametrize("speed", [5, 30])
+def test_a_response_that_fades_is_removed(speed):
+    found = []
+    for rng in map(np.random.default_rng, range(10)):
+        response = (TIME > 100) * np.exp((100 - TIME) / speed) * rng.normal(0, 4, 12)
+        frame = as_table(autoregressive(rng, LONG, 0.3) + response)
+        found.append(ew.infer(frame, method="partial-correlation", **DESIGN))
+    # At a rate of 5%, over 2 of 10 tables with any edge has a chance of 1%.
+    assert sum(len(network.edges) > 0 for network in found) <= 2
+    assert sum("a response that fades" in notes_text(network) for network in found) > 5
 
 
 def test_slow_variables_do_not_hide_the_edges_of_others(rng):

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from edgewise import Dataset
+from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.solvers.gram import row_shares, unit_columns
 from edgewise_plugins.solvers.layout import Array, blocks
 
-_LONGEST = 1000
+_LONGEST, _PROBES = 1000, 64
 _DISCOUNT = 2.0
 """Standard errors by which the largest of many autocorrelations is taken to be too large."""
 
@@ -65,6 +66,16 @@ def shared_volatility(first: Array, second: Array, weights: Array | None = None)
     sizes = [np.square(unit_columns(table, weights)).mean(axis=1) for table in (first, second)]
     shares = row_shares(len(first), weights)
     return max(float(sizes[0] @ sizes[1] / (shares @ shares)), 1)
+
+
+def volatility_effect(values: Array) -> float:
+    """`shared_volatility` among the columns of one table, beyond what their correlations give."""
+    some = unit_columns(values[:, spread(values.shape[1], _PROBES)])
+    squares, pairs = np.square(some), np.triu_indices(some.shape[1], 1)
+    lengths = squares.sum(axis=0)
+    # For steady Gaussian variables the mean product of two squares is 1 + 2 r^2.
+    steady = (np.outer(lengths, lengths) + 2 * np.square(some.T @ some))[pairs].sum()
+    return max(float(len(values) * (squares.T @ squares)[pairs].sum() / max(steady, 1e-12)), 1)
 
 
 def serial_effect(data: Dataset, values: Array) -> float:

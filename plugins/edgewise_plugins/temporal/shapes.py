@@ -15,6 +15,8 @@ Terms: TypeAlias = sparse.csr_array
 _COARSE, _FINE = 2, 16
 """Frequencies for each whole cycle: when looking for a line, and when placing it."""
 _NEIGHBOURS, _FEWEST_CYCLES, _OVERTONES = 12, 3, 7
+_FADING = (3, 9, 27, 81)
+"""Time points in which a response falls to 1/e. Their sums also fit the speeds between."""
 
 
 def without(terms: Terms, values: Array) -> Array:
@@ -60,6 +62,17 @@ def polynomials(codes: Array, points: Array, degrees: Sequence[int]) -> dict[int
 def jumps(codes: Array, points: Array, cuts: Array) -> Terms:
     """Each code's level changes at its own cut, which is the first point after the jump."""
     return _terms(codes, [_new(codes, [_constant(codes)], 1.0 * (points >= cuts[codes]))])
+
+
+def decays(codes: Array, since: Array) -> Terms:
+    """A response that fades, or settles, at any speed: a sum of exponentials of the time points
+    `since` a jump. That is negative where no jump came before."""
+    columns, spans = [_constant(codes)], np.bincount(codes)[codes]
+    for scale in _FADING:
+        is_shown = (since >= 0) & (2 * scale <= spans)
+        columns.append(_new(codes, columns, np.exp(-np.abs(since) / scale) * is_shown))
+    terms = _terms(codes, columns[1:])
+    return terms[:, np.flatnonzero(abs(terms).sum(axis=0))]
 
 
 def waves(codes: Array, places: Array, period: float) -> Terms:

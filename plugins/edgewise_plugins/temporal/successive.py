@@ -10,7 +10,7 @@ from edgewise_plugins.checks.subjects import in_each, subject_effect
 from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.solvers.gram import unit_columns
 from edgewise_plugins.solvers.layout import Array
-from edgewise_plugins.temporal.autocorrelation import serial_effect
+from edgewise_plugins.temporal.autocorrelation import serial_effect, volatility_effect
 from edgewise_plugins.temporal.policy import is_by_subject, policy
 from edgewise_plugins.temporal.shapes import centred, coded
 
@@ -40,8 +40,13 @@ class Autocorrelation(SampleCheck):
             data = _filtered(data, cells)
 
         def effect(part: Dataset) -> float:
-            serial = serial_effect(part, part.dense()) if options.autocorrelation else 1.0
-            return serial if apart else max(serial, subject_effect(part))
+            repeats = 1.0 if apart else subject_effect(part)
+            if not options.autocorrelation:
+                return repeats
+            # Both effects take all times to vary alike. Where subjects drift apart, or scatter
+            # after a stimulus, a few times carry every correlation.
+            values = part.dense()
+            return max(serial_effect(part, values), repeats) * volatility_effect(values)
 
         data = data.inflated(in_each([cells == cell for cell in np.unique(cells)], data, effect))
         message = (

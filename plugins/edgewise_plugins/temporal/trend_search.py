@@ -1,6 +1,7 @@
 """Which shapes a table's trends have."""
 
 from collections.abc import Mapping
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ _LEVEL = 0.01
 _MOST_CYCLES, _MOST_JUMPS, _LONG_SERIES = 4, 12, 48
 _COHORT = 3
 """The fewest subjects, on average, for each value of a column that holds cohorts."""
+_FADING, _OWN_LEVEL = "a response that fades", "each subject's level"
 _SUDDEN, _NEAR = 4, 12
 """Time points on each side of a jump that lies among others."""
 
@@ -42,7 +44,7 @@ class TrendSearch:
         groups, subjects = coded(self.data.groups, n), coded(self.data.subjects, n)
         length = n / (subjects.max() + 1)
         if levels and 3 <= length < n:
-            rival = {"each subject's level": shapes.levels(subjects)}
+            rival = {_OWN_LEVEL: shapes.levels(subjects)}
             self.own_terms += self._choose(rival, caution=1.4)
 
         degrees = [degree for degree in _DEGREES if degree <= min(points.max(), n / 8)]
@@ -55,6 +57,9 @@ class TrendSearch:
             self._cohorts(groups, subjects)
             degrees = [degree for degree in _DEGREES[:4] if degree <= length / 8]
             curves = shapes.polynomials(subjects, points, degrees)
+            if not levels and self._drift_apart(subjects, curves):
+                self.names.append(_OWN_LEVEL)
+                self._remove(shapes.levels(subjects))
             if levels and not self.own_terms:  # a level may show only together with its curve
                 level = shapes.levels(subjects)
                 curves = {d: sparse.hstack([level, terms], "csr") for d, terms in curves.items()}
@@ -64,6 +69,19 @@ class TrendSearch:
                 if levels and name in self.names:
                     self.own_terms = 1 + degree
         self._cycles(subjects if _LONG_SERIES <= length < n else groups)
+
+    def _drift_apart(self, subjects: Array, curves: Mapping[int, Terms]) -> bool:
+        """Whether subjects have curves of their own, about their own levels.
+
+        The levels then say mostly how far each has drifted. They also hide the curves, as with
+        them a variable's past foretells it almost as well.
+        """
+        if not curves:
+            return False
+        within = copy(self)
+        within.removed = list(self.removed)
+        within._remove(shapes.levels(subjects))
+        return any(within._score(terms, caution=2, expected=False) for terms in curves.values())
 
     def _cohorts(self, groups: Array, subjects: Array) -> None:
         """Subjects of one experiment, batch or treatment may share a response of their own."""
@@ -99,17 +117,28 @@ class TrendSearch:
             reaches = [len(points), _NEAR] if found else [len(points)]
             rivals = (self._jump(codes, reach, expected=bool(found)) for reach in reaches)
             score, cuts = max(rivals, key=lambda jump: jump[0])
+            if found and self._fading(codes, stretches, above=score):
+                continue
             if self._choose(curves, above=score, expected=bool(found)):
                 curves = {}
             elif score:
                 self._remove(shapes.jumps(codes, points, cuts))
                 found.extend(cuts[cuts > 0])
+                stretches = coded(2 * stretches + (points >= cuts[codes]), len(codes))
             else:
                 break
         if found:
             times = [f"{time:.12g}" for time in self._schedule[np.unique(found)]]
             kind = "a jump" if len(times) == 1 else "jumps"
             self.names.append(f"{kind}{whose} at time " + listing(times, 6).replace("'", ""))
+
+    def _fading(self, codes: Array, stretches: Array, above: float) -> bool:
+        """What a jump starts often fades, too steeply at first for any polynomial."""
+        starts = _least(self._points, stretches)
+        since = np.where(starts > _least(self._points, codes), self._points - starts, -1)
+        terms = shapes.decays(stretches, since)
+        is_open = terms.shape[1] > 0 and _FADING not in self.names
+        return is_open and self._choose({_FADING: terms}, above=above, expected=True)
 
     def _jump(self, codes: Array, reach: int, *, expected: bool) -> tuple[float, Array]:
         cuts = jumps.likeliest_cuts(self._columns, codes, self._points, reach)
