@@ -203,6 +203,23 @@ def test_a_cell_type_with_many_markers_is_not_predicted_too_surely():
     assert right > 0.5 and found.iloc[:, 1:].max(axis=1).mean() == pytest.approx(right, abs=0.07)
 
 
+@pytest.mark.parametrize("adjust", [[], ["age"]])
+def test_markers_chosen_among_many_genes_are_not_trusted_too_much(adjust):
+    gaps = []
+    for rng in map(np.random.default_rng, range(4)):
+        codes = rng.integers(6, size=1300)
+        frame = named(0.17 * rng.normal(size=(6, 600))[codes] + rng.normal(size=(1300, 600)))
+        frame["kind"] = np.array(list("abcdef"))[codes]
+        metadata = pd.DataFrame({"age": rng.normal(size=1300) + codes / 3}, frame.index)
+        network = ew.infer(frame[:300], metadata=metadata[:300], adjust=adjust)
+        found = network.predict(frame[300:], "kind", metadata=metadata[300:])
+        right = (found["prediction"] == frame["kind"][300:]).mean()
+        assert right > 2 / 6
+        gaps.append(found.iloc[:, 1:].max(axis=1).mean() - right)
+    # 300 held-out samples tell an accuracy to 0.03, so this is four standard errors of the mean.
+    assert abs(np.mean(gaps)) < 0.06
+
+
 def autism():
     kinds = {"gaussian": "continuous", "poisson": "count", "categorical": "categorical"}
     types = shared_table("data/autism/variables.csv")["type"].map(kinds).to_dict()

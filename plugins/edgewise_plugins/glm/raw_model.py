@@ -16,16 +16,16 @@ from scipy import sparse
 
 from edgewise import Dataset, Problem
 from edgewise_plugins.glm.coefficients import coefficient_table
+from edgewise_plugins.glm.crowded import crowded_nodes, validated
 from edgewise_plugins.glm.encoding import COVARIATES, Encoding, Total
-from edgewise_plugins.glm.regressions import MANY_COEFFICIENTS, Regressions
+from edgewise_plugins.glm.regressions import Regressions
 from edgewise_plugins.preparation.history import transforms
 from edgewise_plugins.solvers.glm import Predictors
 from edgewise_plugins.solvers.layout import Array
 from edgewise_plugins.statistics.ranks import normal_scores
 
 UNIT, SCALE = "unit", "scale"
-_KNOTS, _FOLDS = 30, 5
-_RIDGES, _FACTORS = np.geomspace(1 / 9, 27, 6), np.geomspace(0.7, 4, 11)
+_KNOTS = 30
 
 
 def prediction_tables(
@@ -36,7 +36,7 @@ def prediction_tables(
     if (
         regressions.encoding.n_fixed == 1
         and not regressions.responses.offset_rows.any()
-        and not len(_crowded(regressions, source, target))
+        and not len(crowded_nodes(regressions, source, target))
         and not problem.data.derived("changed", lambda: _as_read(problem)[1].any())
     ):
         return {}
@@ -78,7 +78,7 @@ class _RawModel:
         covariates = sparse.csr_array(np.ones((len(nodes), extra), bool))
         neighbours = sparse.hstack([old.adjacency(*self._edges), covariates], format="csr")
         neighbours.resize((data.n_variables,) * 2)
-        fitted = _validated(regressions, neighbours, _crowded(old, *self._edges))
+        fitted = validated(regressions, neighbours, crowded_nodes(old, *self._edges))
         table = coefficient_table(encoding, fitted)
         return table[table["response"].isin(nodes)].reset_index(drop=True)
 
@@ -140,40 +140,6 @@ class _Inputs:
             used = np.flatnonzero(total.weights)
             rows += [(names[j], f"({total.name})", means[j], total.weights[j]) for j in used]
         return pd.DataFrame(rows, columns=["variable", "role", "x", "y"])
-
-
-def _crowded(regressions: Regressions, source: Array, target: Array) -> Array:
-    """The nodes whose levels have so many coefficients that a plain fit would be far too sure."""
-    widths = regressions.encoding.widths
-    predictors = np.bincount(np.r_[source, target], widths[np.r_[target, source]], len(widths))
-    many = predictors * widths > max(regressions.problem.data.n_samples / 5, MANY_COEFFICIENTS)
-    return np.flatnonzero(many & regressions.encoding.is_discrete)
-
-
-def _validated(
-    regressions: Regressions, neighbours: sparse.csr_array, crowded: Array
-) -> sparse.csr_array:
-    """The coefficients on these neighbours, for crowded nodes tuned by cross-validation.
-
-    The ridge that ranks the levels best leaves their odds too even, so a factor restores them.
-    """
-    shares, factors = regressions.n_coefficients(neighbours) * 1.0, np.ones(neighbours.shape[0])
-    if len(crowded):
-        nodes, tried = np.repeat(crowded, len(_RIDGES)), np.outer(shares[crowded], _RIDGES).ravel()
-        losses = np.zeros((len(nodes), len(_FACTORS)))
-        for kept, held_out in regressions.problem.resampler.folds(_FOLDS):
-            weights = np.bincount(kept, minlength=len(regressions.predictors.weights)) / len(kept)
-            fold = replace(regressions, predictors=replace(regressions.predictors, weights=weights))
-            fitted = fold.on_neighbours(neighbours[nodes], nodes, tried).coefficients
-            for k, m in np.ndindex(losses.shape):
-                losses[k, m] += fold.losses(fitted * _FACTORS[m], nodes, k)[held_out].sum()
-        best = np.divmod(losses.reshape(len(crowded), -1).argmin(axis=1), len(_FACTORS))
-        shares[crowded] *= _RIDGES[best[0]]
-        factors[crowded] = _FACTORS[best[1]]
-    scaling = sparse.diags_array(np.repeat(factors, np.diff(regressions.responses.outputs)))
-    return sparse.csr_array(
-        scaling @ regressions.on_neighbours(neighbours, shares=shares).coefficients
-    )
 
 
 def _as_read(problem: Problem) -> tuple[Array, Array]:
