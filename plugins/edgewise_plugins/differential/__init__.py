@@ -62,6 +62,15 @@ def edgewise_comparisons() -> list[Spec]:
             default=True,
         ),
         Spec(
+            "combined",
+            f"{__name__}.combined:Combined",
+            "Changes of direct associations, and of correlations that those do not explain",
+            citations=[
+                "Genovese, Roeder and Wasserman (2006). False discovery control with p-value "
+                "weighting. Biometrika 93:509. doi:10.1093/biomet/93.3.509"
+            ],
+        ),
+        Spec(
             "partial-correlation",
             f"{__name__}.analytic:PartialCorrelations",
             "A quick test of each partial correlation, also with more variables than samples",

@@ -1,7 +1,8 @@
 """The quick tests of every pair: of its partial correlation, and of its plain one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, ClassVar
 
@@ -24,11 +25,45 @@ from edgewise_plugins.solvers.layout import Array, blocks
 from edgewise_plugins.statistics.tails import benjamini_hochberg
 from edgewise_plugins.statistics.triangle import pair_ends
 
-_PAIRS_AT_ONCE = 2**15
+PAIRS_AT_ONCE = 2**15
 _LONGEST_TABLE = 5_000_000
 """Rows, which take about a gigabyte in memory and as much in a result folder."""
 _SHORT_TABLE = 50_000
 _ROW_BYTES = 200.0
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Puts all pairs through a test, and holds the ``edges`` and the p-values up to ``highest``."""
+
+    problem: Problem
+    highest: float
+    edges: Array
+    priority: Callable[[Array], Array | float] = lambda keys: 1.0
+    """What each pair's p-value is divided by for its q-value. The mean over all pairs is 1."""
+
+    def of(self, test: FisherTest) -> tuple[Tested, int]:
+        """The pairs that are held, in the order of their keys, and how many were tested."""
+        n_pairs = math.comb(self.problem.data.n_variables, 2)
+        parts = blocks(n_pairs, PAIRS_AT_ONCE)
+        found = self.problem.runner.map(partial(self._held, test), parts, "Testing pairs")
+        keys, estimates, p_values, counts = (np.hstack(each) for each in zip(*found, strict=True))
+        del found
+        n_tested = int(counts.sum())
+        return Tested(keys, estimates, p_values, self.q_values(keys, p_values, n_tested)), n_tested
+
+    def q_values(self, keys: Array, p_values: Array, n_tested: int) -> Array:
+        """Benjamini and Hochberg's, and never below the pair's own p-value."""
+        weighted = np.minimum(p_values / self.priority(keys), 1)
+        return np.maximum(benjamini_hochberg(weighted, n_tested), p_values)
+
+    def _held(self, test: FisherTest, block: slice) -> tuple[Array, Array, Array, int]:
+        p = self.problem.data.n_variables
+        source, target = pair_ends(np.arange(block.start, block.stop), p)
+        keys, (estimates, p_values) = source * p + target, test.test(source, target)
+        known, low = ~np.isnan(p_values), p_values <= self.highest * self.priority(keys)
+        held = known & (low | np.isin(keys, self.edges))
+        return keys[held], estimates[:, held], p_values[held], int(known.sum())
 
 
 class AnalyticTest(PairComparison):
@@ -55,20 +90,18 @@ class AnalyticTest(PairComparison):
         n_pairs, edges = math.comb(p, 2), joined_pairs(members, p)
         # Of very many pairs, only those are held that may be listed.
         highest = max(self.fdr, 20 * self._rows(data) / n_pairs)
-        task = partial(_held, test, p, highest, edges)
-        found = problem.runner.map(task, blocks(n_pairs, _PAIRS_AT_ONCE), "Testing pairs")
-        keys, estimates, p_values, counts = (np.hstack(each) for each in zip(*found, strict=True))
-        del found
-        n_tested = int(counts.sum())
-        q_values = benjamini_hochberg(p_values, n_tested)
-        tested = Tested(keys, estimates, p_values, q_values)
-        if len(keys) > self._rows(data):
-            listed = (q_values <= self.fdr) | np.isin(keys, edges)
-            listed[np.argsort(p_values, kind="stable")[: self._rows(data)]] = True
-            tested = Tested(keys[listed], estimates[:, listed], p_values[listed], q_values[listed])
+        tested, n_tested = self._tested(test, Scan(problem, highest, edges))
+        if len(tested.keys) > self._rows(data):
+            listed = (tested.q_values <= self.fdr) | np.isin(tested.keys, edges)
+            listed[np.argsort(tested.p_values, kind="stable")[: self._rows(data)]] = True
+            tested = tested.only(listed)
         fit = comparison_fit(data, members, tested, self.fdr, self._advice(data, test, n_tested))
         notes = _left_out(n_pairs, n_tested, fit.n_edges)
         return fit.adding(*notes, diagnostics={"tested_pairs": n_tested})
+
+    def _tested(self, test: FisherTest, scan: Scan) -> tuple[Tested, int]:
+        """The pairs that may be listed, and how many were tested."""
+        return scan.of(test)
 
     def _rows(self, data: Dataset) -> int:
         n_pairs = math.comb(data.n_variables, 2)
@@ -84,7 +117,8 @@ class AnalyticTest(PairComparison):
             "test fewer variables, as with --prepare most-variable:count="
             f"{min(max(data.n_variables // 3, 2), 100)}",
             *[f"compare two large groups, {NAMING}"] * (len(sizes(data)) > 2),
-            *["look for indirect changes too, with --test correlation"] * self.conditional,
+            *["look for indirect changes too, with --test correlation"]
+            * isinstance(self, PartialCorrelations),
             "test the network as a whole, with --test permutation",
         ]
         return (
@@ -110,17 +144,6 @@ class Correlations(AnalyticTest):
     """
 
     conditional = False
-
-
-def _held(
-    test: FisherTest, p: int, highest: float, edges: Array, block: slice
-) -> tuple[Array, Array, Array, int]:
-    """Keys, estimates and p-values of the edges and low p-values, and how many were tested."""
-    source, target = pair_ends(np.arange(block.start, block.stop), p)
-    keys, (estimates, p_values) = source * p + target, test.test(source, target)
-    known = ~np.isnan(p_values)
-    held = known & ((p_values <= highest) | np.isin(keys, edges))
-    return keys[held], estimates[:, held], p_values[held], int(known.sum())
 
 
 def _left_out(n_pairs: int, n_tested: int, n_listed: int) -> list[Note]:

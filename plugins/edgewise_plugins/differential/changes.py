@@ -1,7 +1,7 @@
 """From tests of pairs to the table of what changed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -24,6 +24,14 @@ class Tested:
     q_values: Array
     relative: bool = False
     """Whether only the differences between a pair's estimates are known."""
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    """Whatever else the test says of each pair."""
+
+    def only(self, kept: Array) -> "Tested":
+        """The pairs where this mask is true."""
+        tests = self.estimates[:, kept], self.p_values[kept], self.q_values[kept]
+        columns = {name: column[kept] for name, column in self.columns.items()}
+        return Tested(self.keys[kept], *tests, self.relative, columns)
 
 
 class PairComparison(Comparison):
@@ -56,6 +64,7 @@ def comparison_fit(
         "p_value": tested.p_values,
         "q_value": tested.q_values,
         "change": change,
+        **tested.columns,
         **({"from_group": names[earlier], "to_group": names[later]} if len(names) > 2 else {}),
         **({} if tested.relative else own),
     }

@@ -11,7 +11,7 @@ _FEWEST_SUBJECTS = 10
 
 
 class Auto(PairComparison):
-    """Runs ``partial-correlation`` for a Gaussian method and ``correlation`` for ``pearson``.
+    """Runs ``combined`` for a Gaussian method and ``correlation`` for ``pearson``.
 
     Other methods, and repeats of fewer than 10 subjects in a group, get ``permutation``. Networks
     of single subjects get ``subjects``. The result records the test that ran.
@@ -23,7 +23,7 @@ class Auto(PairComparison):
         elif why_permute(problem):
             name = "permutation"
         else:
-            name = problem.estimator.compared_by or "partial-correlation"
+            name = problem.estimator.compared_by or "combined"
         return build(Comparison, {"name": name, "fdr": self.fdr}).settled(problem, analysis)
 
     def compare(self, problem: Problem, members: Mapping[str, Fit]) -> Fit:

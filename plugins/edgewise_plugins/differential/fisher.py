@@ -1,5 +1,6 @@
 """Whether a pair has the same correlation in all groups, given the neighbours of its ends."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ from edgewise import Problem
 from edgewise_plugins.checks.base import within_groups
 from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.differential import kernels
+from edgewise_plugins.differential.counting import attenuations
 from edgewise_plugins.differential.flat import unusual_counts
 from edgewise_plugins.preparation.history import transforms
 from edgewise_plugins.solvers.gram import gram_matrix
@@ -50,14 +52,26 @@ class FisherTest:
         ):
             gram[:] = gram_matrix(part.T / math.sqrt(part.shape[1]), map=self._runner.map)
         self._ceilings = np.array([_ceilings(data.matrix[part]) for part in rows])
+        self._attenuations = attenuations(problem, rows)
         # The two ends' neighbours may use up half of what the second largest group is worth.
         most = int(np.clip((np.sort(self._sizes)[-2] - 4) / 4, 0, _MOST_NEIGHBOURS))
         # Given most of the others, two centred log-ratios are tied by their sum, and not by nature.
         if parts := int(np.sum(transforms(data) == "clr")):
             most = min(most, max(parts - 2, 0) // 4)
-        self.neighbours = np.full((data.n_variables, most * conditional), -1)
-        self._choose_neighbours()
-        self._usual, self._pairing = self._typical_inflation()
+        self._most = most
+        self._adjust_for(np.arange(data.n_variables * conditional))
+
+    def given(self, candidates: Array) -> "FisherTest":
+        """The same test, with neighbours chosen among these variables only."""
+        other = copy.copy(self)
+        other._adjust_for(candidates)
+        return other
+
+    def pooled(self, source: Array, target: Array) -> Array:
+        """The plain correlations in all groups together, or 0 where there are not two to compare."""
+        varies = np.diagonal(self._gram, axis1=1, axis2=2) > kernels.EXPLAINED
+        compared = np.count_nonzero(varies[:, source] & varies[:, target], axis=0) > 1
+        return compared * (self._sizes @ self._gram[:, source, target]) / self._sizes.sum()
 
     def test(self, source: Array, target: Array) -> tuple[Array, Array]:
         """The correlations, groups by pairs, and the p-values; NaN where they are undefined."""
@@ -72,6 +86,10 @@ class FisherTest:
             pairs = promising[block]
             joint, _, pooled = self._inflations(source[pairs], target[pairs])
             inflation[pairs] = np.maximum(np.maximum(joint, pooled * self._pairing), floor)
+            factors = self._attenuations[:, source[pairs]] * self._attenuations[:, target[pairs]]
+            if (factors < 1).any():
+                weakened = _equally_noisy(correlations[:, pairs], freedom[:, pairs], factors)
+                statistics[pairs] = np.minimum(statistics[pairs], weakened)
         p_values = np.maximum(_tail(contrasts, statistics / inflation), SMALLEST_P)
         return np.where(freedom > 0, correlations, np.nan), p_values
 
@@ -82,16 +100,20 @@ class FisherTest:
         freedom = np.maximum(np.sort(self._sizes)[-2:] - spent, 1)
         return math.sqrt(self._usual * self._pairing * np.sum(1 / freedom))
 
-    def _choose_neighbours(self) -> None:
-        p = len(self.neighbours)
+    def _adjust_for(self, candidates: Array) -> None:
+        p = len(self._scores)
+        self.neighbours = np.full((p, min(self._most, len(candidates))), -1)
         chance = min(1 / p, 0.05)  # about one needless neighbour for each variable, or fewer
         limits = float(chdtri(1, chance)), float(chdtri(len(self._sizes), chance / 10))
 
         def choose(block: slice) -> None:
             nodes = np.arange(block.start, block.stop)
-            kernels.choose_neighbours(self._gram, self._sizes, nodes, limits, self.neighbours)
+            kernels.choose_neighbours(
+                self._gram, self._sizes, nodes, candidates, limits, self.neighbours
+            )
 
         self._runner.map(choose, blocks(p, 128))
+        self._usual, self._pairing = self._typical_inflation()
 
     def _correlations(
         self, source: Array, target: Array, influence: bool = False
@@ -150,6 +172,16 @@ def _ceilings(values: Array) -> Array:
     n, others = len(values), unusual_counts(values)
     orders = np.where(others < n / 2, gammaln(others + 1), 0)
     return 2 * (gammaln(n + 1) - gammaln(n - others + 1) - orders)
+
+
+def _equally_noisy(correlations: Array, freedom: Array, attenuations: Array) -> Array:
+    """The chi-squares if all groups had the counting noise of the noisiest.
+
+    The attenuations are only estimates, so going halfway is tried too, and the lower one counts.
+    """
+    factors = np.where(freedom > 0, attenuations, 1).min(axis=0) / attenuations
+    halfway, whole = (_likelihood_ratio(correlations * factors**k, freedom)[0] for k in (0.5, 1))
+    return np.minimum(halfway, whole)
 
 
 def _likelihood_ratio(correlations: Array, freedom: Array) -> tuple[Array, Array]:
