@@ -115,7 +115,7 @@ class Estimator(Plugin):
     keeps_trends: ClassVar[bool] = False
     """Whether trends over time are what it studies. If not, they are removed beforehand."""
     compared_by: ClassVar[str | None] = None
-    """The default test between groups. If None, that is ``partial-correlation`` for a method that
+    """The default test between groups. If None, that is ``combined`` for a method that
     accepts a covariance matrix, and else ``permutation``."""
 
     @property

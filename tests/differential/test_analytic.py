@@ -16,7 +16,7 @@ from support import chain, edge_set, edge_weights, noise, notes_text, shared
 
 
 def test_planted_changes_are_found_named_and_listed_first():
-    result = ew.compare(**planted())
+    result = ew.compare(**planted(), test="partial-correlation")
     assert changes(result) == CHANGES
     assert (result.edges["change"][:4] != "none").all() and len(result.edges) == 45
     differences = by_pair(result, "difference")[list(CHANGES)]
@@ -91,10 +91,11 @@ def test_ranks_that_agree_in_a_tiny_group_are_no_change():
     assert by_pair(result, "p_value")["x1-x2"] > 1 / 40320 / 10  # 8! orders
 
 
-def test_a_short_table_keeps_what_matters():
+@pytest.mark.parametrize("test", ["combined", "partial-correlation"])
+def test_a_short_table_keeps_what_matters(test):
     study = planted(variables=60)
-    whole = ew.compare(**study)
-    short = ew.compare(**study, test={"name": "partial-correlation", "most_pairs": 2})
+    whole = ew.compare(**study, test=test)
+    short = ew.compare(**study, test={"name": test, "most_pairs": 2})
     assert changes(short) == changes(whole)
     assert np.allclose(short.edges["q_value"][:4], whole.edges["q_value"][:4])
     assert edge_set(short) >= edge_set(short.networks["a"]) and len(short.edges) < 30
@@ -113,7 +114,8 @@ def test_order_and_workers_do_not_matter():
     [
         ("fastggm", "partial-correlation"),
         ("pearson", "correlation"),
-        ("jgl", "partial-correlation"),
+        ("jgl", "combined"),
+        (None, "combined"),
     ],
 )
 def test_the_default_suits_the_method(method, test):

@@ -81,7 +81,7 @@ class AnalyticTest(PairComparison):
         if reason := obstacle(problem):
             raise InputError(f"test '{self.name}' {reason}. Use the test 'permutation'.")
         table = self._rows(data) * (_ROW_BYTES + 24 * n_groups)
-        afford(data, 8.0 * (n_groups + 1) * data.n_variables**2 + table)
+        afford(data, 8.0 * (n_groups + 1.5) * data.n_variables**2 + table)
         return self
 
     def compare(self, problem: Problem, members: Mapping[str, Fit]) -> Fit:
@@ -97,7 +97,7 @@ class AnalyticTest(PairComparison):
             tested = tested.only(listed)
         fit = comparison_fit(data, members, tested, self.fdr, self._advice(data, test, n_tested))
         notes = _left_out(n_pairs, n_tested, fit.n_edges)
-        return fit.adding(*notes, diagnostics={"tested_pairs": n_tested})
+        return fit.adding(*tested.notes, *notes, diagnostics={"tested_pairs": n_tested})
 
     def _tested(self, test: FisherTest, scan: Scan) -> tuple[Tested, int]:
         """The pairs that may be listed, and how many were tested."""
@@ -117,8 +117,7 @@ class AnalyticTest(PairComparison):
             "test fewer variables, as with --prepare most-variable:count="
             f"{min(max(data.n_variables // 3, 2), 100)}",
             *[f"compare two large groups, {NAMING}"] * (len(sizes(data)) > 2),
-            *["look for indirect changes too, with --test correlation"]
-            * isinstance(self, PartialCorrelations),
+            *["look for indirect changes too, with --test correlation"] * self.conditional,
             "test the network as a whole, with --test permutation",
         ]
         return (

@@ -1,18 +1,19 @@
 """The default test: of each pair's direct association, and of what else its two ends share."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from edgewise import Fit, Note, Problem
 from edgewise_plugins.differential.analytic import PAIRS_AT_ONCE, AnalyticTest, Scan
 from edgewise_plugins.differential.changes import Tested, ends_of
 from edgewise_plugins.differential.fisher import FisherTest
+from edgewise_plugins.differential.values import ranked
 from edgewise_plugins.solvers.layout import Array, blocks
 from edgewise_plugins.statistics.triangle import pair_ends
 
-_LIKELY = 0.5
-"""The q-value up to which a direct change may explain others: it need not be sure to do so."""
 _BINS = 1000
 
 
@@ -23,15 +24,21 @@ class Combined(AnalyticTest):
     hides a cause that acts in one group only. The plain correlation shows that. It must also differ
     given the variables whose direct associations changed, so that one change is not reported all
     along the paths through it. The column ``measure`` says which of the two a row describes.
+    Both are of the ranks' normal scores.
     """
 
     conditional = True
+
+    def compare(self, problem: Problem, members: Mapping[str, Fit]) -> Fit:
+        return super().compare(replace(problem, data=ranked(problem)), members)
 
     def _tested(self, test: FisherTest, scan: Scan) -> tuple[Tested, int]:
         p = scan.problem.data.n_variables
         scan = replace(scan, priority=_Priority(test, p))
         direct, _ = scan.of(test)
-        changed = np.unique(ends_of(direct.keys[direct.q_values <= _LIKELY], p))
+        # Only sure changes may explain others: any of a module's variables would explain it away.
+        sure = direct.keys[direct.q_values <= self.fdr]
+        changed = np.unique(ends_of(sure, p))
         unadjusted = test.given(changed[:0])
         plain, n_tested = scan.of(unadjusted)
 
@@ -44,11 +51,15 @@ class Combined(AnalyticTest):
         p_values = np.fmin(2 * np.fmin(first, second), np.fmax(first, second))
         n_tested = max(n_tested, len(keys))
         q_values = scan.q_values(keys, p_values, n_tested)
-        is_direct = np.isin(keys, direct.keys[direct.q_values <= self.fdr])
-        is_plain = np.isnan(first) | ((q_values <= self.fdr) & ~is_direct & (second < first))
+
+        found = q_values <= self.fdr
+        is_plain = np.isnan(first) | (found & ~np.isin(keys, sure) & (second < first))
         measures = np.array(["partial-correlation", "correlation"], object)[is_plain.astype(int)]
         estimates = np.where(is_plain, correlations, partials)
-        return Tested(keys, estimates, p_values, q_values, columns={"measure": measures}), n_tested
+        differs = np.isin(keys, plain.keys[plain.q_values <= self.fdr])
+        notes = _if_explained(np.count_nonzero(differs & ~found & (second > self.fdr)))
+        tests = estimates, p_values, q_values
+        return Tested(keys, *tests, columns={"measure": measures}, notes=notes), n_tested
 
 
 class _Priority:
@@ -74,6 +85,14 @@ class _Priority:
 
     def _bins(self, source: Array, target: Array) -> Array:
         return np.rint(_BINS * np.abs(self._test.pooled(source, target))).astype(np.intp)
+
+
+def _if_explained(count: int) -> tuple[Note, ...]:
+    message = (
+        f"The plain correlations of {count:,} more pairs differ, but not given the variables whose "
+        "direct associations changed. To list such pairs, use --test correlation"
+    )
+    return (Note("indirect changes", message),) if count else ()
 
 
 def _at(keys: Array, held: Tested, test: FisherTest, p: int) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise import Problem
-from edgewise_plugins.datatypes.summary import dense
+from edgewise_plugins.differential.values import as_given
 from edgewise_plugins.solvers.layout import Array
 
 _LEAST_VARIANCE = 1e-3
@@ -23,24 +23,17 @@ def attenuations(problem: Problem, rows: Sequence[Array]) -> Array:
     counts. What was not counted has a factor of 1. A gene that is switched off has truly lost its
     edges, so it gets no allowance for that.
     """
-    data, given = problem.data, problem.given
-    factors = np.ones((len(rows), data.n_variables))
-    if given is None:
-        return factors
-    samples, places = (
-        given.samples.get_indexer(data.samples),
-        given.variables.get_indexer(data.variables),
-    )
-    known = (places >= 0) & (samples >= 0).all() & (given.types[places] != "continuous")
-    values = np.nan_to_num(dense(given.matrix[samples][:, places[known]]))
-    counted = ((values >= 0) & (values == np.rint(values))).all(axis=0)
+    values, types = as_given(problem)
+    factors = np.ones((len(rows), len(types)))
+    values = np.nan_to_num(values)
+    counted = (types != "continuous") & ((values >= 0) & (values == np.rint(values))).all(axis=0)
     if counted.any():
         moments = np.array([_moments(values[part][:, counted]) for part in rows])
         means, variances = moments[:, 0], moments[:, 1]
         true = np.take_along_axis(variances, means.argmax(axis=0)[None], axis=0)
         own, shares = np.sqrt(true / (true + 1 / means)), means / means.sum(axis=1, keepdims=True)
         is_off = (means < 1) & (shares < _SWITCHED_OFF * shares.max(axis=0))
-        factors[:, np.flatnonzero(known)[counted]] = np.where(is_off, own.max(axis=0), own)
+        factors[:, counted] = np.where(is_off, own.max(axis=0), own)
     return factors
 
 

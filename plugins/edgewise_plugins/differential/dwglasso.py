@@ -18,7 +18,7 @@ class Dwglasso(Glasso):
     """
 
     default_selector: ClassVar = {"name": "pbic"}
-    compared_by = "partial-correlation"
+    compared_by = "combined"
 
     def settled(self, problem: Problem) -> Self:
         if problem.data.groups is None:

@@ -68,10 +68,14 @@ class FisherTest:
         return other
 
     def pooled(self, source: Array, target: Array) -> Array:
-        """The plain correlations in all groups together, or 0 where there are not two to compare."""
+        """The plain correlations in all groups together, or 0 where there are not two to compare.
+
+        Each is divided by the spread of its products, so one that rests on a few samples is small.
+        """
         varies = np.diagonal(self._gram, axis1=1, axis2=2) > kernels.EXPLAINED
         compared = np.count_nonzero(varies[:, source] & varies[:, target], axis=0) > 1
-        return compared * (self._sizes @ self._gram[:, source, target]) / self._sizes.sum()
+        means = self._sizes @ self._gram[:, source, target] / self._sizes.sum()
+        return compared * means / np.sqrt(np.maximum(self._squared_products[source, target], 1))
 
     def test(self, source: Array, target: Array) -> tuple[Array, Array]:
         """The correlations, groups by pairs, and the p-values; NaN where they are undefined."""
@@ -153,6 +157,12 @@ class FisherTest:
         pooled *= (contrast**2).T @ (1 / self._counts) / gaussian
         joint, apart = (np.sum((terms @ units) ** 2, axis=1) / gaussian for units in self._units)
         return joint, apart, pooled
+
+    @cached_property
+    def _squared_products(self) -> Array:
+        """The mean for each pair, which is 1 for independent variables."""
+        squares = np.square(self._scores, dtype=np.float32)
+        return squares @ squares.T / len(self._group)
 
     @cached_property
     def _units(self) -> list[sparse.csr_array]:

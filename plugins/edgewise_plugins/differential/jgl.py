@@ -38,7 +38,7 @@ class Jgl(AssumesNormal):
     default_selector: ClassVar = {"name": "ebic", "refit": True}
     uses_factors = True
     uses_groups = True
-    compared_by = "partial-correlation"
+    compared_by = "combined"
 
     coupling: Literal["fused", "group"] = "fused"
     """``fused`` draws the groups to the same weights, and ``group`` only to the same edges."""

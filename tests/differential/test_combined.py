@@ -1,0 +1,87 @@
+"""The default test, on tables with hidden causes, wild samples and counting noise."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import edgewise as ew
+from differential.studies import CHANGES, by_pair, changes, gaussian, labelled, planted
+from support import noise, notes_text
+
+QUICK = {"method": "glasso", "penalty": 0.5, "jobs": 1}
+
+
+def module(samples, loading, seed, members=20, variables=40):
+    """Noise whose first variables share a hidden cause."""
+    rng = np.random.default_rng(seed)
+    values = rng.standard_normal((samples, variables))
+    values[:, :members] += loading * rng.standard_normal((samples, 1))
+    return values
+
+
+def tables_with_changes(draw, **options):
+    """Of ten tables without a difference. At a rate of 0.05, over two has a chance of 0.012."""
+    return sum(bool(changes(ew.compare(**draw(seed), **QUICK, **options))) for seed in range(10))
+
+
+def test_direct_changes_are_reported_as_such():
+    result = ew.compare(**planted())
+    assert changes(result) == CHANGES
+    assert set(by_pair(result, "measure")[list(CHANGES)]) == {"partial-correlation"}
+    assert (result.edges["q_value"] >= result.edges["p_value"]).all()
+
+
+def test_a_cause_that_acts_in_one_group_is_found():
+    parts = module(120, 0, seed=1), module(120, 1, seed=2)
+    result = ew.compare(**labelled(*parts), **QUICK)
+    found = result.edges.query("change != 'none'")
+    ends = found[["source", "target"]].map(lambda name: int(name[1:]) - 1).to_numpy()
+    inside = (ends < 20).all(axis=1)
+    assert inside.sum() > 95 and inside.mean() > 0.9  # of the module's 190 pairs
+    assert len(changes(ew.compare(**labelled(*parts), **QUICK, test="partial-correlation"))) < 10
+
+    plain = (found["measure"] == "correlation").to_numpy()
+    scores = stats.norm.ppf(stats.rankdata(parts[1], axis=0) / 121)
+    assert np.allclose(found["weight_b"][plain], np.corrcoef(scores.T)[tuple(ends[plain].T)])
+
+
+def test_changes_that_a_direct_one_explains_are_counted_in_a_note():
+    parts = (gaussian({(1, 2): w, (2, 3): 0.55}, 500, seed=k) for k, w in enumerate([0.55, -0.55]))
+    result = ew.compare(**labelled(*parts), **QUICK)
+    assert set(changes(result)) == {"x1-x2"}
+    assert re.search(r"correlations of (\d+) more", notes_text(result))[1] == "1"
+
+
+def test_a_cause_that_acts_in_both_groups_is_no_change():
+    def draw(seed):
+        return labelled(*np.split(module(200, 1.5, seed), [140]))
+
+    assert tables_with_changes(draw) <= 2
+
+
+def test_a_few_contaminated_samples_are_no_change():
+    def draw(seed):
+        values = noise(120, 30, seed).to_numpy(copy=True)
+        values[:3, :8] += 15
+        return labelled(*np.split(values, 2))
+
+    assert tables_with_changes(draw) <= 2
+    assert changes(ew.compare(**draw(0), **QUICK, test="correlation"))
+
+
+def test_shallower_sequencing_is_no_change():
+    def draw(seed):
+        rates = np.exp(0.5 * module(800, 1.5, seed, members=10))
+        rates[400:] *= 0.25
+        return labelled(*np.split(np.random.default_rng(seed).poisson(rates), 2))
+
+    assert tables_with_changes(draw, types="count") <= 2
+
+
+@pytest.mark.parametrize("method", ["glasso", None])
+def test_ties_do_not_become_copies_of_a_covariate(method, rng):
+    values = rng.lognormal(size=(400, 15)) * (rng.random((400, 15)) < 0.15)
+    study = labelled(*np.split(values, 2), age=rng.normal(size=400))
+    assert not changes(ew.compare(**study, adjust="age", types="continuous", method=method))
