@@ -14,10 +14,19 @@ _CHECKS = [
 
 @hookimpl
 def edgewise_checks() -> list[Spec]:
-    return [
+    # It must see the units' effects before 'shifts' removes them.
+    units = Spec(
+        "nested-units",
+        "edgewise_plugins.checks.unnamed:NestedUnits",
+        "Take a column that is nested in the groups as the subject",
+        stage="prepared",
+        order=15,
+    )
+    own = [
         Spec(name, f"{__name__}.{target}", summary, stage=stage, order=order)  # type: ignore[arg-type]
         for name, target, summary, stage, order in _CHECKS
     ]
+    return [*own, units]
 
 
 @hookimpl

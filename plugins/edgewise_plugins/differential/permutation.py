@@ -85,7 +85,11 @@ class ShufflingTest(PairComparison):
         found = estimate(problem)
         observed = Differences.of(found, data.n_variables)
         task = partial(_permuted, problem, estimate)
-        outcomes = list(problem.runner.spread(task, range(self.permutations), "Permutations"))
+        firsts = _first_alike(problem, self.permutations)
+        distinct = sorted(set(firsts))
+        results = problem.runner.spread(task, distinct, "Permutations")
+        done = dict(zip(distinct, results, strict=True))
+        outcomes = [done[first] for first in firsts]
         permuted = [outcome for outcome in outcomes if isinstance(outcome, Differences)]
         troubles, counts = _accounted(outcomes)
 
@@ -207,6 +211,14 @@ def _comparable(estimate: Estimate, flat: Array, problem: Problem) -> Estimates:
 
 def _relabelled(problem: Problem, index: int) -> Problem:
     return replace(problem, data=replace(problem.data, groups=problem.resampler.relabelling(index)))
+
+
+def _first_alike(problem: Problem, count: int) -> Sequence[int]:
+    """For each permutation, the first with its labels. Three subjects against three have 20."""
+    if problem.resampler.n_relabellings > count:
+        return range(count)
+    seen: dict[tuple[str, ...], int] = {}
+    return [seen.setdefault(tuple(problem.resampler.relabelling(k)), k) for k in range(count)]
 
 
 def _permuted(problem: Problem, estimate: Estimate, index: int) -> Differences | str:
