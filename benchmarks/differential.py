@@ -200,10 +200,16 @@ def settings(test: str) -> dict[str, Any]:
 
 
 def changes(drawn: Study, options: dict[str, Any]) -> set[frozenset[str]]:
+    """A planted change truly alters other pairs' plain correlations, so those are not counted."""
     roles = {role: role for role in drawn.design}
     data = ew.Dataset.from_matrix(drawn.values, metadata=pd.DataFrame(drawn.design))
     edges = ew.compare(data, progress=False, jobs=1, **roles, **options).edges
-    return set(map(frozenset, edges.query("change != 'none'")[["source", "target"]].to_numpy()))
+    rows = edges.query("change != 'none'")
+    found = set(map(frozenset, rows[["source", "target"]].to_numpy()))
+    if not (drawn.changed and "measure" in rows):
+        return found
+    plain = rows.query("measure == 'correlation'")[["source", "target"]].to_numpy()
+    return found - (set(map(frozenset, plain)) - drawn.changed)
 
 
 def rate(shares: list[float]) -> list[object]:

@@ -55,7 +55,7 @@ def test_differential_correlation_is_fishers_test():
 def test_an_indirect_change_is_one_of_correlation_only():
     parts = (gaussian({(1, 2): w, (2, 3): 0.55}, 500, seed=k) for k, w in enumerate([0.55, -0.55]))
     study = labelled(*parts)
-    assert set(changes(ew.compare(**study))) == {"x1-x2"}
+    assert set(changes(ew.compare(**study, test="partial-correlation"))) == {"x1-x2"}
     assert set(changes(ew.compare(**study, test="correlation"))) == {"x1-x2", "x1-x3"}
 
 

@@ -1,14 +1,12 @@
 """The default test, on tables with hidden causes, wild samples and counting noise."""
 
-import re
-
 import numpy as np
 import pytest
 from scipy import stats
 
 import edgewise as ew
 from differential.studies import CHANGES, by_pair, changes, gaussian, labelled, planted
-from support import noise, notes_text
+from support import noise
 
 QUICK = {"method": "glasso", "penalty": 0.5, "jobs": 1}
 
@@ -47,11 +45,11 @@ def test_a_cause_that_acts_in_one_group_is_found():
     assert np.allclose(found["weight_b"][plain], np.corrcoef(scores.T)[tuple(ends[plain].T)])
 
 
-def test_changes_that_a_direct_one_explains_are_counted_in_a_note():
+def test_an_indirect_change_is_told_from_the_direct_one():
     parts = (gaussian({(1, 2): w, (2, 3): 0.55}, 500, seed=k) for k, w in enumerate([0.55, -0.55]))
     result = ew.compare(**labelled(*parts), **QUICK)
-    assert set(changes(result)) == {"x1-x2"}
-    assert re.search(r"correlations of (\d+) more", notes_text(result))[1] == "1"
+    measures = by_pair(result, "measure")[list(changes(result))].to_dict()
+    assert measures == {"x1-x2": "partial-correlation", "x1-x3": "correlation"}
 
 
 def test_a_cause_that_acts_in_both_groups_is_no_change():

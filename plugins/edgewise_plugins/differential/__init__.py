@@ -73,7 +73,7 @@ def edgewise_comparisons() -> list[Spec]:
         Spec(
             "combined",
             f"{__name__}.combined:Combined",
-            "Changes of direct associations, and of correlations that those do not explain",
+            "Changes of direct associations and of plain correlations, told apart",
             citations=[
                 "Genovese, Roeder and Wasserman (2006). False discovery control with p-value "
                 "weighting. Biometrika 93:509. doi:10.1093/biomet/93.3.509"

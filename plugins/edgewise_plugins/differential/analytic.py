@@ -50,9 +50,9 @@ class Scan:
         keys, estimates, p_values, counts = (np.hstack(each) for each in zip(*found, strict=True))
         del found
         n_tested = int(counts.sum())
-        return Tested(keys, estimates, p_values, self.q_values(keys, p_values, n_tested)), n_tested
+        return Tested(keys, estimates, p_values, self._q_values(keys, p_values, n_tested)), n_tested
 
-    def q_values(self, keys: Array, p_values: Array, n_tested: int) -> Array:
+    def _q_values(self, keys: Array, p_values: Array, n_tested: int) -> Array:
         """Benjamini and Hochberg's, and never below the pair's own p-value."""
         weighted = np.minimum(p_values / self.priority(keys), 1)
         return np.maximum(benjamini_hochberg(weighted, n_tested), p_values)
@@ -97,7 +97,7 @@ class AnalyticTest(PairComparison):
             tested = tested.only(listed)
         fit = comparison_fit(data, members, tested, self.fdr, self._advice(data, test, n_tested))
         notes = _left_out(n_pairs, n_tested, fit.n_edges)
-        return fit.adding(*tested.notes, *notes, diagnostics={"tested_pairs": n_tested})
+        return fit.adding(*notes, diagnostics={"tested_pairs": n_tested})
 
     def _tested(self, test: FisherTest, scan: Scan) -> tuple[Tested, int]:
         """The pairs that may be listed, and how many were tested."""
@@ -117,7 +117,8 @@ class AnalyticTest(PairComparison):
             "test fewer variables, as with --prepare most-variable:count="
             f"{min(max(data.n_variables // 3, 2), 100)}",
             *[f"compare two large groups, {NAMING}"] * (len(sizes(data)) > 2),
-            *["look for indirect changes too, with --test correlation"] * self.conditional,
+            *["look for indirect changes too, with --test correlation"]
+            * isinstance(self, PartialCorrelations),
             "test the network as a whole, with --test permutation",
         ]
         return (

@@ -26,13 +26,12 @@ class Tested:
     """Whether only the differences between a pair's estimates are known."""
     columns: Mapping[str, Array] = field(default_factory=dict)
     """Whatever else the test says of each pair."""
-    notes: tuple[Note, ...] = ()
 
     def only(self, kept: Array) -> "Tested":
         """The pairs where this mask is true."""
         tests = self.estimates[:, kept], self.p_values[kept], self.q_values[kept]
         columns = {name: column[kept] for name, column in self.columns.items()}
-        return Tested(self.keys[kept], *tests, self.relative, columns, self.notes)
+        return Tested(self.keys[kept], *tests, self.relative, columns)
 
 
 class PairComparison(Comparison):

@@ -1,4 +1,4 @@
-"""The default test: of each pair's direct association, and of what else its two ends share."""
+"""The default test: of each pair's direct association, and of its plain correlation."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgewise import Fit, Note, Problem
+from edgewise import Fit, Problem
 from edgewise_plugins.differential.analytic import PAIRS_AT_ONCE, AnalyticTest, Scan
 from edgewise_plugins.differential.changes import Tested, ends_of
 from edgewise_plugins.differential.fisher import FisherTest
@@ -15,16 +15,16 @@ from edgewise_plugins.solvers.layout import Array, blocks
 from edgewise_plugins.statistics.triangle import pair_ends
 
 _BINS = 1000
+_MEASURES = np.array(["partial-correlation", "correlation"], object)
 
 
 class Combined(AnalyticTest):
-    """Tests each pair's partial correlation, and its plain one where no direct change explains it.
+    """Tests each pair's partial correlation and its plain one, on the normal scores of the ranks.
 
     The variables of a module stand in for its hidden cause, so adjusting a pair for its neighbours
-    hides a cause that acts in one group only. The plain correlation shows that. It must also differ
-    given the variables whose direct associations changed, so that one change is not reported all
-    along the paths through it. The column ``measure`` says which of the two a row describes.
-    Both are of the ranks' normal scores.
+    hides a cause that acts in one group only. The plain correlation shows that. The column
+    ``measure`` says which of the two a row describes: the partial correlation if that changed, and
+    else the one with the lower q-value.
     """
 
     conditional = True
@@ -33,33 +33,19 @@ class Combined(AnalyticTest):
         return super().compare(replace(problem, data=ranked(problem)), members)
 
     def _tested(self, test: FisherTest, scan: Scan) -> tuple[Tested, int]:
-        p = scan.problem.data.n_variables
-        scan = replace(scan, priority=_Priority(test, p))
+        scan = replace(scan, priority=_Priority(test, scan.problem.data.n_variables))
         direct, _ = scan.of(test)
-        # Only sure changes may explain others: any of a module's variables would explain it away.
-        sure = direct.keys[direct.q_values <= self.fdr]
-        changed = np.unique(ends_of(sure, p))
-        unadjusted = test.given(changed[:0])
-        plain, n_tested = scan.of(unadjusted)
-
-        keys = np.sort(np.append(direct.keys, plain.keys[~np.isin(plain.keys, direct.keys)]))
-        partials, first = _at(keys, direct, test, p)
-        correlations, second = _at(keys, plain, unadjusted, p)
-        if len(changed) and (low := second <= self.fdr).any():
-            second[low] = np.maximum(second[low], _of(keys[low], test.given(changed), p)[1])
-        # Simes's p-value, which costs nothing where the two tests agree.
-        p_values = np.fmin(2 * np.fmin(first, second), np.fmax(first, second))
-        n_tested = max(n_tested, len(keys))
-        q_values = scan.q_values(keys, p_values, n_tested)
-
-        found = q_values <= self.fdr
-        is_plain = np.isnan(first) | (found & ~np.isin(keys, sure) & (second < first))
-        measures = np.array(["partial-correlation", "correlation"], object)[is_plain.astype(int)]
-        estimates = np.where(is_plain, correlations, partials)
-        differs = np.isin(keys, plain.keys[plain.q_values <= self.fdr])
-        notes = _if_explained(np.count_nonzero(differs & ~found & (second > self.fdr)))
-        tests = estimates, p_values, q_values
-        return Tested(keys, *tests, columns={"measure": measures}, notes=notes), n_tested
+        plain, n_tested = scan.of(test.unadjusted())
+        keys = np.append(direct.keys, plain.keys)
+        is_plain = np.arange(len(keys)) >= len(direct.keys)
+        # Each list has half of the rate, so that many plain changes let in no doubtful direct ones.
+        q_values = np.minimum(2 * np.append(direct.q_values, plain.q_values), 1)
+        order = np.lexsort((np.where(~is_plain & (q_values <= self.fdr), 0, q_values), keys))
+        rows = order[np.diff(keys[order], prepend=-1) > 0]
+        estimates = np.hstack([direct.estimates, plain.estimates])[:, rows]
+        p_values = np.append(direct.p_values, plain.p_values)[rows]
+        columns = {"measure": _MEASURES[is_plain[rows].astype(int)]}
+        return Tested(keys[rows], estimates, p_values, q_values[rows], columns=columns), n_tested
 
 
 class _Priority:
@@ -85,28 +71,3 @@ class _Priority:
 
     def _bins(self, source: Array, target: Array) -> Array:
         return np.rint(_BINS * np.abs(self._test.pooled(source, target))).astype(np.intp)
-
-
-def _if_explained(count: int) -> tuple[Note, ...]:
-    message = (
-        f"The plain correlations of {count:,} more pairs differ, but not given the variables whose "
-        "direct associations changed. To list such pairs, use --test correlation"
-    )
-    return (Note("indirect changes", message),) if count else ()
-
-
-def _at(keys: Array, held: Tested, test: FisherTest, p: int) -> tuple[Array, Array]:
-    """The estimates and p-values of these pairs, tested again where they were not held."""
-    estimates, p_values = np.empty((len(held.estimates), len(keys))), np.empty(len(keys))
-    known = np.isin(keys, held.keys)
-    estimates[:, known], p_values[known] = held.estimates, held.p_values
-    if not known.all():
-        estimates[:, ~known], p_values[~known] = _of(keys[~known], test, p)
-    return estimates, p_values
-
-
-def _of(keys: Array, test: FisherTest, p: int) -> tuple[Array, Array]:
-    """The estimates and p-values of these pairs."""
-    found = [test.test(*ends_of(keys[block], p)) for block in blocks(len(keys), PAIRS_AT_ONCE)]
-    estimates, p_values = map(np.hstack, zip(*found, strict=True))
-    return estimates, p_values

@@ -58,13 +58,12 @@ class FisherTest:
         # Given most of the others, two centred log-ratios are tied by their sum, and not by nature.
         if parts := int(np.sum(transforms(data) == "clr")):
             most = min(most, max(parts - 2, 0) // 4)
-        self._most = most
-        self._adjust_for(np.arange(data.n_variables * conditional))
+        self._adjust_for(most * conditional)
 
-    def given(self, candidates: Array) -> "FisherTest":
-        """The same test, with neighbours chosen among these variables only."""
+    def unadjusted(self) -> "FisherTest":
+        """The same test, of the plain correlations."""
         other = copy.copy(self)
-        other._adjust_for(candidates)
+        other._adjust_for(0)
         return other
 
     def pooled(self, source: Array, target: Array) -> Array:
@@ -104,17 +103,15 @@ class FisherTest:
         freedom = np.maximum(np.sort(self._sizes)[-2:] - spent, 1)
         return math.sqrt(self._usual * self._pairing * np.sum(1 / freedom))
 
-    def _adjust_for(self, candidates: Array) -> None:
+    def _adjust_for(self, most: int) -> None:
         p = len(self._scores)
-        self.neighbours = np.full((p, min(self._most, len(candidates))), -1)
+        self.neighbours = np.full((p, most), -1)
         chance = min(1 / p, 0.05)  # about one needless neighbour for each variable, or fewer
         limits = float(chdtri(1, chance)), float(chdtri(len(self._sizes), chance / 10))
 
         def choose(block: slice) -> None:
             nodes = np.arange(block.start, block.stop)
-            kernels.choose_neighbours(
-                self._gram, self._sizes, nodes, candidates, limits, self.neighbours
-            )
+            kernels.choose_neighbours(self._gram, self._sizes, nodes, limits, self.neighbours)
 
         self._runner.map(choose, blocks(p, 128))
         self._usual, self._pairing = self._typical_inflation()

@@ -17,17 +17,12 @@ FEWEST_FREEDOM = 3
 
 @kernel
 def choose_neighbours(
-    gram: Array,
-    sizes: Array,
-    nodes: Array,
-    candidates: Array,
-    limits: tuple[float, float],
-    neighbours: Array,
+    gram: Array, sizes: Array, nodes: Array, limits: tuple[float, float], neighbours: Array
 ) -> None:
     """Fill in each node's row of ``neighbours`` by forward selection in all groups at once.
 
-    One of the ``candidates`` enters if its pooled effect passes the first chi-square of ``limits``,
-    or the sum of its effects in the groups, whose signs may differ, passes the second.
+    A predictor enters if its pooled effect passes the first of the chi-square ``limits``, or
+    the sum of its effects in the groups, whose signs may differ, passes the second.
     """
     n_groups, p, most = gram.shape[0], gram.shape[1], neighbours.shape[1]
     factor = np.empty((n_groups, most, p))
@@ -38,7 +33,7 @@ def choose_neighbours(
                 covariance[g, k], variance[g, k] = gram[g, i, k], gram[g, k, k]
         for step in range(most):
             best, highest = -1, 0.0
-            for k in candidates:
+            for k in range(p):
                 pooled = separate = total = 0.0
                 for g in range(n_groups):
                     freedom = sizes[g] - step - 2
