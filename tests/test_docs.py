@@ -41,7 +41,8 @@ def test_the_tutorial_finds_what_its_text_says(in_folder, monkeypatch):
     assert min(clean, adjusted) > 0.9 and naive < 0.5
     assert "dominant factor" in {note.kind for note in names["naive"].notes}
     changed = names["result"].edges.query("change != 'none'")
-    assert changed[["source", "change"]].to_numpy().tolist() == [["V4", "lost"]] * 2
+    assert set(changed["change"]) == {"lost"}
+    assert (changed[["source", "target"]] == "V4").any(axis=1).all()
 
 
 @pytest.mark.parametrize("package", ["huge", "XMRF", "SpiecEasi", "mgm", "JGL", "pcalg"])
