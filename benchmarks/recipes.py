@@ -26,7 +26,7 @@ def spoiling(spoil):
     return recipe
 
 
-def as_counts(rng, values, dispersion=0.1, depth=0.4, level=4.5, scale=0.7):
+def as_counts(rng, values, dispersion=0.2, depth=0.4, level=4.5, scale=0.7):
     n, p = values.shape
     means = np.exp(rng.normal(level, 1, p) + scale * values + rng.normal(0, depth, (n, 1)))
     return rng.poisson(means * rng.gamma(1 / dispersion, dispersion, (n, p)))

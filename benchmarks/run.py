@@ -10,7 +10,7 @@ if __name__ == "__main__":
     names = [word for word in sys.argv[1:] if word not in flags] or [
         script.stem
         for script in sorted(folder.glob("*.py"))
-        if script.stem not in ("run", "harness")
+        if script.stem not in ("run", "harness", "recipes", "studies")
     ]
     for name in names:  # a process each, so that none inherits another's memory or threads
         subprocess.run([sys.executable, folder / f"{name}.py", *flags], check=True)

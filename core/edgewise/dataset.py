@@ -57,6 +57,10 @@ class Dataset:
     """Samples by covariates, for an estimator that adjusts within its own model."""
     effective_size: float | None = None
     """How many independent samples the rows are worth, where that is not their number."""
+    hidden_share: float | None = None
+    """The share of the samples' dimensions that hidden causes take, once they were allowed for."""
+    findings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Tables that the final checks made, which join `Network.tables`."""
     notes: tuple[Note, ...] = ()
     inputs: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each file that was read."""

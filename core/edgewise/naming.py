@@ -20,6 +20,7 @@ class Namer:
 
     def __init__(self, data: Dataset, input_order: Collection[str]) -> None:
         self._notes = data.notes
+        self._findings = {name: table.copy for name, table in data.findings.items()}
         self._order = np.argsort(pd.Index(input_order).get_indexer(data.variables), kind="stable")
         self._place = np.argsort(self._order)
         # As objects, like those of a loaded result: pandas 3 may have given them a type of its own.
@@ -42,7 +43,8 @@ class Namer:
             where = "" if fit.penalty is None else f" at the penalty {fit.penalty:.3g}"
             notes.append(Note("empty", f"The network is empty: '{maker.name}' kept no edge{where}"))
         matrices = Lazy({name: partial(self._reordered, m) for name, m in fit.matrices.items()})
-        return Network(self._edges(fit), nodes, matrices, notes, provenance, Lazy(fit.tables))
+        tables = Lazy({**self._findings, **fit.tables})
+        return Network(self._edges(fit), nodes, matrices, notes, provenance, tables)
 
     def _nodes(self, found: Mapping[str, Any]) -> pd.DataFrame:
         columns = {name: np.asarray(column)[self._order] for name, column in found.items()}

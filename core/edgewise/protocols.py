@@ -114,6 +114,9 @@ class Estimator(Plugin):
     """Whether it models the samples' order, and so needs `Dataset.times`."""
     keeps_trends: ClassVar[bool] = False
     """Whether trends over time are what it studies. If not, they are removed beforehand."""
+    removes_causes: ClassVar[bool] = False
+    """Whether hidden causes and related samples are taken out of its continuous table
+    beforehand, unless the user fixes the penalty. That suits a model of direct associations."""
     compared_by: ClassVar[str | None] = None
     """The default test between groups. If None, that is ``combined`` for a method that
     accepts a covariance matrix, and else ``permutation``."""

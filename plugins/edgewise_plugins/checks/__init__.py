@@ -9,7 +9,6 @@ _READ = [
     ("beside-reads", "values:BesideReads", "Name the measurements that stand in a table of reads"),
     ("failed-samples", "failed:FailedSamples", "Drop samples with no or far too little signal"),
     ("constants", "constants:Constants", "Set aside variables that never vary"),
-    ("loading", "loading:Loading", "Remove a factor that scales all of a sample's values alike"),
 ]
 _PREPARED = [
     ("table-memory", "memory:TableMemory", "Refuse a table that cannot be held in full"),
@@ -30,19 +29,20 @@ _FINAL = [
     ("adjust", "adjust:Adjust", "Regress covariates out, unless the method models them"),
     ("transformed-copies", "copies:Copies", "Keep one of the variables that became equivalent"),
     ("subjects", "subjects:Subjects", "Count repeated samples for what they are worth"),
-    ("dominant-factor", "factor:DominantFactor", "Warn when one factor drives most variables"),
-    ("power", "size:Power", "Refuse too few independent samples, and warn of low power"),
 ]
+_POWER = "Refuse too few independent samples, and warn of low power"
 
 
 @hookimpl
 def edgewise_checks() -> list[Spec]:
     stages = (("read", _READ), ("prepared", _PREPARED), ("final", _FINAL))
-    return [
+    checks = [
         Spec(name, f"{__name__}.{target}", summary, stage=stage, order=10 * place)  # type: ignore[arg-type]
-        for stage, checks in stages
-        for place, (name, target, summary) in enumerate(checks, 1)
+        for stage, listed in stages
+        for place, (name, target, summary) in enumerate(listed, 1)
     ]
+    # Other plugins may lower the sample size before it is judged.
+    return [*checks, Spec("power", f"{__name__}.size:Power", _POWER, stage="final", order=60)]
 
 
 @hookimpl

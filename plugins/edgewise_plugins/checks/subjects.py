@@ -9,17 +9,12 @@ from scipy import sparse
 
 from edgewise import Analysis, Dataset
 from edgewise_plugins.checks.base import SampleCheck, group_masks, units, within_groups
-from edgewise_plugins.checks.replicates import find_replicates
 from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.solvers.layout import Floats, Integers, Mask
 
 
 class Subjects(SampleCheck):
-    """Sets `Dataset.subjects`, and divides the sample size by the design effect.
-
-    With no ``subject`` named, tight groups of near-identical samples are taken as subjects,
-    except in a time series, whose neighbours are alike for another reason.
-    """
+    """Sets `Dataset.subjects`, and divides the sample size by the design effect."""
 
     def examine(self, data: Dataset, analysis: Analysis) -> Dataset:
         if analysis.subject is not None:
@@ -30,14 +25,6 @@ class Subjects(SampleCheck):
                 data = data.noting("subjects", message, data.samples[unknown])
         elif data.subjects is not None:
             subjects = np.unique(data.subjects, return_inverse=True)[1]
-        elif data.ticks is None and (found := find_replicates(data)) is not None:
-            subjects = found
-            message = (
-                "Took groups of nearly identical samples as repeats of one subject; name the "
-                "true grouping as 'subject'"
-            )
-            repeats = data.samples[np.bincount(subjects)[subjects] > 1]
-            data = data.noting("near duplicates", message, repeats)
         else:
             return data
         data = replace(data, subjects=subjects)

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from edgewise import Analysis, Dataset, Runner, Step
+from edgewise_plugins.checks.base import units
 from edgewise_plugins.checks.memory import dense_values
+from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.preparation.depth import sequenced
 from edgewise_plugins.preparation.history import ZERO_RICH, transforms
 from edgewise_plugins.preparation.logs import LogRatio
@@ -27,6 +29,9 @@ class Nonparanormal(Step):
 
     function: Literal["shrinkage", "truncation"] = "shrinkage"
     """How ranks are kept off 0 and 1: divided by n + 1, or divided by n and clipped."""
+    spare_logarithms: bool = False
+    """Only winsorise a table that has five times as many variables as samples and is not skewed.
+    Ranks of few samples lose what sets a strong pair apart, such as genes that are on or off."""
 
     def apply(self, data: Dataset, analysis: Analysis) -> Dataset:
         if (reads := sequenced(data)).any():  # their ranks would mostly be those of depth
@@ -34,10 +39,14 @@ class Nonparanormal(Step):
             joined = Dataset.join([ratios] if reads.all() else [ratios, data.select(~reads)])
             data = joined.select(joined.variables.get_indexer(data.variables))
         values = dense_values(data)
-        with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
-            scores = rank_scores(values, self._score, map=runner.map)
         # Zeros differ only by their sample's depth, and ranks would magnify those differences.
-        if (kept := transforms(data) == ZERO_RICH).any():
+        kept = transforms(data) == ZERO_RICH
+        if self.spare_logarithms and _are_wide_logarithms(values, np.flatnonzero(~kept)):
+            scores = _winsorised(values)
+        else:
+            with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
+                scores = rank_scores(values, self._score, map=runner.map)
+        if kept.any():
             np.copyto(scores, values, where=kept)
         return replace(data, matrix=scores).typed("continuous")
 
@@ -47,3 +56,18 @@ class Nonparanormal(Step):
         n = np.maximum(n_observed, 2)
         margin = 1 / (4 * n**0.25 * np.sqrt(np.pi * np.log(n)))
         return ndtri(np.clip(ranks / n, margin, 1 - margin))
+
+
+def _are_wide_logarithms(values: Array, columns: Array) -> bool:
+    if values.shape[1] < 5 * len(values) or not len(columns) or np.isnan(values).any():
+        return False
+    scaled = units(values[:, columns[spread(len(columns), 2000)]])
+    skewness = np.einsum("sj,sj,sj->j", scaled, scaled, scaled) * len(values) ** 0.5
+    return bool(np.median(np.abs(skewness)) < 1)
+
+
+def _winsorised(values: Array) -> Array:
+    """Standardised, with the most extreme value at each end, or one in 100, set to the next."""
+    cut = max(len(values) // 100, 1)
+    ordered = np.sort(values, axis=0)
+    return units(np.clip(values, ordered[cut], ordered[-1 - cut])) * len(values) ** 0.5

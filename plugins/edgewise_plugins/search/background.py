@@ -14,8 +14,13 @@ from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats
 
 NEGLIGIBLE = 0.06
-"""The widest spread of true partial correlations that the null may absorb. It was chosen by
-simulation and by looking at the sachs table."""
+"""The widest spread of true partial correlations that the null may absorb among few pairs, where
+it would otherwise swallow a dense graph. It was chosen by simulation and on the sachs table."""
+MANY_PAIRS = 300
+"""Among more pairs than this, the typical one is no edge, and shows how wide the null is."""
+UNSEEN = 0.05
+"""The spread of the correlations that a crowded table's unseen causes make. Each touches too few
+variables to show in typical pairs. It was chosen on the precise table."""
 PRICE = 6
 """The log-likelihood that a background must gain, so that a handful of pairs cannot make one."""
 SPARSE = (0.001, 0.02, 0.08, 0.25)
@@ -27,14 +32,18 @@ DENSEST = 6
 set on small simulated graphs and on the sachs table."""
 
 
-def widest_null(table: Table) -> float:
-    """Unbounded, the null would swallow the edges of a dense graph with few samples."""
-    return float(np.sqrt(max(table.inflation, table.n * NEGLIGIBLE**2)))
+def narrowest_null(table: Table) -> float:
+    """The null's standard deviation before any pair is looked at."""
+    return float(np.sqrt(table.inflation + _unseen(table)))
 
 
 def null_spread(z: Floats, table: Table) -> float:
     """The null's standard deviation, from the z of typical pairs. It is 1 unless they object."""
-    spreads = np.geomspace(1, widest_null(table), 40)
+    widest = np.sqrt(max(table.inflation, table.n * NEGLIGIBLE**2))
+    if len(z) > MANY_PAIRS:
+        widest = max(widest, 1.6 * np.median(np.abs(z)))
+    spreads = np.geomspace(1, widest, 2 + min(int(200 * np.log(widest)), 100))
+    z, counts = np.unique(np.round(np.abs(z), 2), return_counts=True)
     scaled = z / spreads[:, None]
     null = np.exp(-(scaled**2) / 2)
     # Edges of any strength, or mostly weak ones, which look most like a wider null.
@@ -42,18 +51,23 @@ def null_spread(z: Floats, table: Table) -> float:
 
     def best(shares: Sequence[float]) -> Floats:
         mixtures = (null + share * (edge - null) for share in shares for edge in edges)
-        return np.max([np.log(mixture).sum(axis=1) for mixture in mixtures], axis=0)
+        return np.max([np.log(mixture) @ counts for mixture in mixtures], axis=0)
 
     sparse = best(SPARSE)
     dense = [share for share in DENSE if share * (len(table.rows) - 1) <= DENSEST]
     plain = np.maximum(sparse, best(dense)) if dense else sparse
     likelihood = np.where(_wide(spreads, table), sparse - PRICE, plain)
-    return float(spreads[np.argmax(likelihood - len(z) * np.log(spreads))])
+    spread = spreads[np.argmax(likelihood - counts.sum() * np.log(spreads))]
+    return float(np.sqrt(spread**2 + _unseen(table)))
 
 
 def background_size(spread: float, table: Table) -> float:
     """The standard deviation of the true partial correlations that a null this wide absorbs."""
     return float(np.sqrt((spread**2 - table.inflation) / table.n)) if _wide(spread, table) else 0
+
+
+def _unseen(table: Table) -> float:
+    return table.crowding * table.n * UNSEEN**2
 
 
 def _wide(spread: Floats | float, table: Table) -> NDArray[np.bool_]:

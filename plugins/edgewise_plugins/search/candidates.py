@@ -30,6 +30,15 @@ def keys_of(first: Integers, second: Integers, n_variables: int) -> Integers:
     return keys[first != second]
 
 
+def looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
+    """The value of each wanted key, or 0 if it is not among the `keys`. Both are sorted."""
+    found = np.zeros(len(wanted))
+    places = np.searchsorted(wanted, keys)
+    present = np.append(wanted, -1)[places] == keys
+    found[places[present]] = values[present]
+    return found
+
+
 class Candidates:
     """Each variable's best partners: by correlation, and by correlation with its residual."""
 
@@ -44,7 +53,8 @@ class Candidates:
             self._best = np.empty((size, 0), np.int64)
         else:
             # A fixed draw, over an order that the values fix: the network then needs no seed.
-            first, second = np.random.default_rng(0).integers(size, size=(2, TYPICAL_PAIRS))
+            count = np.clip(6 * size, TYPICAL_PAIRS, 8 * TYPICAL_PAIRS)
+            first, second = np.random.default_rng(0).integers(size, size=(2, count))
             self.typical = np.unique(keys_of(first, second, size))
             # Pairs whose |z| is beyond the cut can be trusted to be on a shortlist.
             self.cut = -float(ndtri(SHORTLIST / size / 4))

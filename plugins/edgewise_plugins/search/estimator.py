@@ -7,23 +7,31 @@ import numpy as np
 from pydantic import Field
 
 from edgewise import Dataset, Estimator, Fit, InputError, Problem
+from edgewise_plugins.hidden.table import without_sharing
 from edgewise_plugins.search.background import background_size
 from edgewise_plugins.search.candidates import keys_of
 from edgewise_plugins.search.graph import Graph
-from edgewise_plugins.search.greedy import Outcome, search
-from edgewise_plugins.search.notes import faint_note, power_notes, table_notes, why_empty
+from edgewise_plugins.search.rounds import Outcome, search
+from edgewise_plugins.search.notes import (
+    faint_note,
+    power_notes,
+    shortlist_note,
+    table_notes,
+    why_empty,
+)
 from edgewise_plugins.search.odds import WEAKEST
 from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats, Integers
 from edgewise_plugins.solvers.screening import screening_seconds
 
 FEWEST_SAMPLES = 6
+SHORT_LIST = 500
 
 
 class Search(Estimator):
-    """A greedy search for a Gaussian graphical model of the ranks, with empirical Bayes odds.
+    """A Gaussian graphical model of what hidden causes leave, with empirical Bayes odds.
 
-    Each variable is regressed on its neighbours. A pair's evidence pools the z of its
+    Each variable is regressed on its likely neighbours. A pair's evidence pools the z of its
     partial correlation at its two ends. The distribution of all those z gives the odds that a
     pair is an edge, and the odds decide the graph. Each edge's ``confidence`` is the probability
     that it is real.
@@ -35,6 +43,7 @@ class Search(Estimator):
 
     uses_factors = True
     uses_weights = True
+    removes_causes = True
 
     false_share: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The expected share of false edges that is allowed. The surest pairs are kept first."""
@@ -44,8 +53,8 @@ class Search(Estimator):
     """No edge is kept whose ends correlate less, given their neighbours. Above about 10,000
     samples, noise in measuring a variable makes such faint links between its neighbours certain."""
 
-    def preparation(self, data: Dataset) -> Sequence[str]:
-        return () if data.is_covariance else ("nonparanormal",)
+    def preparation(self, data: Dataset) -> Sequence[dict[str, Any]]:
+        return () if data.is_covariance else ({"name": "nonparanormal", "spare_logarithms": True},)
 
     def memory(self, data: Dataset) -> float:
         """Copies of the table, then per variable its candidate pairs and their substitutes."""
@@ -55,7 +64,7 @@ class Search(Estimator):
         return 4 * screening_seconds(*data.matrix.shape) + 1e-3 * data.n_variables
 
     def fit(self, problem: Problem) -> Fit:
-        data, table = problem.data, self._table(problem)
+        data, table = _independent(problem), self._table(problem)
         if len(table.rows) < 2:
             return _no_edges()
 
@@ -67,7 +76,8 @@ class Search(Estimator):
         faint &= ~required & (least > WEAKEST)
         ranked = outcome.ranked[~faint[outcome.ranked]]
         confidence = outcome.confidence[ranked]
-        n_edges = self._count_kept(confidence, required.sum())
+        n_sure = self._count_kept(confidence, required.sum())
+        n_edges = min(n_sure, int(required.sum()) + self._longest_list(table))
         edges = _edges(outcome, ranked[:n_edges])
         candidates = _edges(outcome, ranked[n_edges : n_edges + 10])
         missed = float(np.sum(confidence[n_edges:]))
@@ -76,10 +86,14 @@ class Search(Estimator):
             "expected_false_edges": float(np.sum(1 - confidence[:n_edges])),
             "expected_missed_edges": missed,
             "null_spread": outcome.odds.spread,
+            "measurement_noise": outcome.noise,
+            "crowding": table.crowding,
             "best_candidates": _describe(candidates, data),
         }
         background = background_size(outcome.odds.spread, table)
-        notes = table_notes(table, background, data)
+        notes = [*data.notes[len(problem.data.notes) :], *table_notes(table, background, data)]
+        if n_edges < n_sure:
+            notes.append(shortlist_note(n_edges, n_sure))
         if faint.any():
             notes.append(faint_note(int(faint.sum()), self.min_correlation))
         if n_edges:
@@ -105,8 +119,7 @@ class Search(Estimator):
         if varying.any():
             edges = keys_of(first[varying], second[varying], len(table.rows))
             keys, places = np.unique(edges, return_inverse=True)
-            graph = Graph(table, keys, keys, problem.runner)
-            graph.score()
+            graph = Graph(table, keys, np.ones(len(keys)), problem.runner)
             weight[varying] = graph.partial_correlations(places)
         return Fit(source=fit.source, target=fit.target, weight=weight)
 
@@ -117,7 +130,18 @@ class Search(Estimator):
                 f"method 'search' needs at least {FEWEST_SAMPLES} independent samples, but these "
                 f"are worth {data.sample_size:.3g}. Add samples, or adjust for fewer covariates."
             )
-        return data.derived(Table, lambda: Table.of(data, problem.runner.map))
+        return data.derived(Table, lambda: Table.of(_independent(problem), problem.runner.map))
+
+    def _longest_list(self, table: Table) -> int:
+        """How many edges a small, crowded study gets, unless the user loosened the limits.
+
+        One sample more or less moves a quarter of its pairs across any bar of significance, but
+        changes their order little. From about 100 samples on this limit has no effect.
+        """
+        default = Search()
+        if self.false_share > default.false_share or self.min_confidence < default.min_confidence:
+            return len(table.rows) ** 2
+        return int(SHORT_LIST * (1 + (table.n / 45) ** 4) / max(table.crowding, 1e-9))
 
     def _count_kept(self, confidence: Floats, n_required: int) -> int:
         """How many of the falling confidences to keep. Required edges buy no doubtful ones."""
@@ -125,6 +149,14 @@ class Search(Estimator):
         false_share = np.cumsum(1 - free) / np.arange(1, len(free) + 1)
         kept = (free >= self.min_confidence) & (false_share <= self.false_share)
         return int(n_required + kept.sum())
+
+
+def _independent(problem: Problem) -> Dataset:
+    """A group or another part of the samples has not lost its own hidden causes yet."""
+    data = problem.data
+    if data.hidden_share is not None or data.is_covariance:
+        return data
+    return data.derived(without_sharing, lambda: without_sharing(data, problem.runner.map))
 
 
 def _no_edges() -> Fit:

@@ -37,6 +37,14 @@ def faint_note(count: int, least: float) -> Note:
     )
 
 
+def shortlist_note(n_kept: int, n_sure: int) -> Note:
+    return Note(
+        "short list",
+        f"With so few samples, only the strongest {n_kept:,} of {n_sure:,} significant pairs were "
+        "kept, as the rest depend more on single samples; a 'false_share' above 0.1 keeps all",
+    )
+
+
 def power_notes(n_edges: int, n_missed: float, data: Dataset) -> list[Note]:
     """How far a network that has edges can be trusted."""
     notes = []

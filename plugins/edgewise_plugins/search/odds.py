@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from edgewise_plugins.search.kernels import sums
+from edgewise_plugins.search.kernels import interpolated, sums
 from edgewise_plugins.solvers.layout import Floats, Integers
 
 # Pairs are classed by the degrees of their ends and by the number of neighbours they share.
 DEGREE_BOUNDS = np.array([1, 2, 3, 4, 6, 9, 14, 24])
+_TYPICAL_DEGREES = np.array([0, 1, 2, 3, 4.5, 7, 11, 18.5, 30])
 CLASSES = (len(DEGREE_BOUNDS) + 1, len(DEGREE_BOUNDS) + 1, 3)
 N_CLASSES = int(np.prod(CLASSES))
 
@@ -76,6 +77,17 @@ class Odds:
         """Before seeing the data, expect about one neighbour for each variable."""
         centre = -np.log(n_variables)
         return cls(np.full(N_CLASSES, centre), _BROAD, spread, centre)
+
+    def prior_at(self, first_degree: Floats, second_degree: Floats, shared: Floats) -> Floats:
+        """The prior log odds for expected counts, interpolated between the classes."""
+        table = self.prior.reshape(CLASSES)
+        upper = np.triu(np.ones(CLASSES[:2], bool))[:, :, None]
+        table = np.where(upper, table, table.transpose(1, 0, 2))
+        ranks = np.arange(len(_TYPICAL_DEGREES))
+        first, second = (
+            np.interp(d, _TYPICAL_DEGREES, ranks) for d in (first_degree, second_degree)
+        )
+        return interpolated(table, first, second, np.minimum(shared, CLASSES[2] - 1.0))
 
     def evidence(self, z: Floats) -> Floats:
         """The log Bayes factor for an edge."""

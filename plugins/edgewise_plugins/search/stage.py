@@ -1,107 +1,121 @@
 """One graph of the search: what it teaches about the odds, and how sure each pair is."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, logit
 
 from edgewise import Runner
 from edgewise_plugins.search.background import null_spread
-from edgewise_plugins.search.candidates import Candidates, keys_of
-from edgewise_plugins.search.graph import Graph, Swaps
+from edgewise_plugins.search.candidates import Candidates, keys_of, looked_up
+from edgewise_plugins.search.graph import Graph
 from edgewise_plugins.search.kernels import sums
+from edgewise_plugins.search.leak import noise_share, without_leak
 from edgewise_plugins.search.odds import N_CLASSES, Census, Odds, class_of
 from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats, Integers
 
 TEMPER = 0.8
-"""Odds given the best graph are surer than odds averaged over all graphs, so log odds are
-multiplied by this. It was set by simulation."""
-HUB = 30
-"""Sharing a neighbour with more edges than this says little, and is costly to count."""
+"""Odds given one graph are surer than odds averaged over all graphs, so log odds are multiplied
+by this. It was set by simulation."""
+HUB = 40
+"""Sharing a neighbour says less from half this many edges on, and nothing from this many."""
+
+
+class Belief(NamedTuple):
+    """What one stage hands to the next."""
+
+    keys: Integers
+    joined: Floats
+    """The probability of each of those pairs. That of any other is 0."""
+    odds: Odds
+    unexplained: Floats | None = None
 
 
 class Stage:
-    """A freshly scored graph, with the class of each candidate pair."""
+    """The candidate pairs, scored given a belief, and the odds that those scores teach."""
 
     def __init__(
-        self, table: Table, candidates: Candidates, edges: Integers, runner: Runner
+        self, table: Table, candidates: Candidates, belief: Belief, runner: Runner
     ) -> None:
-        self.candidates, self.edges = candidates, edges
-        close, n_shared = _shared_neighbours(edges, len(table.rows))
-        self.graph = graph = Graph(table, candidates.keys(edges, close), edges, runner)
-        self.known = candidates.log_prior(graph.keys)
-        self.shared = np.zeros(len(graph.keys), np.int64)
-        allowed = candidates.log_prior(close) > -np.inf
-        self.shared[np.searchsorted(graph.keys, close[allowed])] = n_shared[allowed]
-        self.degrees = graph.degrees()
+        size, self._candidates, self._crowding = len(table.rows), candidates, table.crowding
+        close, n_shared = _shared_neighbours(belief, size)
+        self.keys = keys = candidates.keys(belief.keys, close[n_shared > 0.3])
+        self.joined = looked_up(belief.keys, belief.joined, keys)
+        self._known = candidates.log_prior(keys)
+        ends = np.stack(np.divmod(keys, size))
+        self._degrees = sums(ends.ravel(), np.tile(self.joined, 2), size)
         # A pair's own edge is not counted in its degrees, or it would vouch for itself.
-        first, second = self.degrees[graph.pairs.T] - graph.joined
-        self.classes = class_of(first, second, self.shared)
-        self.swaps = graph.score()
+        degrees = np.maximum(self._degrees[ends] - self.joined, 0)
+        self._counts = *degrees, looked_up(close, n_shared, keys)
 
-    def prior(self, odds: Odds) -> Floats:
-        return odds.prior[self.classes] + self.known
+        spread = belief.odds.spread
+        self.graph = graph = Graph(
+            table,
+            keys,
+            self.joined,
+            runner,
+            prior=self._prior(belief.odds),
+            unexplained=belief.unexplained,
+            spread=spread,
+        )
+        # In a crowded table, variables that leak past each other are those of one module.
+        self.noise = noise_share(graph.z / spread, graph.leak / spread, self.joined)
+        self.noise *= 1 - table.crowding
+        self.z = graph.z
+        if self.noise:
+            self.z = spread * without_leak(graph.z / spread, self.noise * graph.leak / spread)
+        self.odds = self._learnt(belief.odds)
+        self.log_odds = self.odds.evidence(self.z) + self._prior(self.odds)
 
-    def learn(self, odds: Odds) -> Odds:
+    def final_log_odds(self) -> Floats:
+        """Of two near copies, either explains a third variable. They share the confidence."""
+        doubt, claim = ((1 - self._crowding) * each for each in self.graph.rivalry())
+        with np.errstate(divide="ignore"):
+            log_odds = -np.logaddexp(-self.log_odds, np.log(doubt))
+            log_odds = np.logaddexp(log_odds, logit(np.minimum(claim, expit(10))))
+        return np.where(np.isinf(self._known), np.inf, TEMPER * log_odds)
+
+    def _prior(self, odds: Odds) -> Floats:
+        learnt = odds.prior_at(*self._counts)
+        # In a crowded table, favouring hubs and shared neighbours would fill in every module.
+        favour = np.maximum(learnt - odds.centre, 0)
+        return learnt - self._crowding * favour + self._known
+
+    def _learnt(self, odds: Odds) -> Odds:
         """Refit the odds to the pairs that are neither required nor forbidden."""
-        graph, candidates = self.graph, self.candidates
-        free = np.isfinite(self.known)
+        graph, candidates = self.graph, self._candidates
+        free = np.isfinite(self._known)
         typical = candidates.typical[np.isfinite(candidates.log_prior(candidates.typical))]
-        spread = null_spread(graph.z[np.searchsorted(graph.keys, typical)], graph.table)
+        spread = null_spread(graph.z[np.searchsorted(self.keys, typical)], graph.table)
 
         # Count all pairs as sharing no neighbour, then move the candidates to their own classes.
-        degree, groups = np.unique(self.degrees, return_inverse=True)
-        first, second = self.degrees[graph.pairs.T]
-        classes = np.concatenate(
-            [class_of(degree[:, None], degree, 0).ravel(), class_of(first, second, 0), self.classes]
+        degrees, *counts = (
+            np.rint(each).astype(np.int64) for each in (self._degrees, *self._counts)
         )
-        mass = candidates.mass(self.known)
+        own = class_of(*counts)
+        degree, groups = np.unique(degrees, return_inverse=True)
+        first, second = degrees[graph.pairs.T]
+        classes = np.concatenate(
+            [class_of(degree[:, None], degree, 0).ravel(), class_of(first, second, 0), own]
+        )
+        mass = candidates.mass(self._known)
         mass = np.hstack([candidates.mass_between(groups).reshape(2, -1), -mass, mass])
         totals, favour = (np.maximum(sums(classes, row, N_CLASSES), 1e-6) for row in mass)
-        census = Census(graph.z[free], self.classes[free], totals.round(), np.log(favour / totals))
+        census = Census(self.z[free], own[free], totals.round(), np.log(favour / totals))
         return odds.refit(census, cut=candidates.cut, spread=spread)
 
-    def rivalry(self, odds: Odds) -> tuple[Floats, Floats]:
-        """The odds that each edge stands in for another pair, and each pair's claim as such.
 
-        Of two near copies, either explains a third variable, and each looks certain while the
-        other is left out. Summing over the four graphs with and without the edge j and a
-        substitute k, the odds against j are (1 + O'k) / (Oj (1 + Ok)), with O'k taken without j.
-        """
-        graph = self.graph
-        evidence = odds.evidence(graph.z)
-        own = evidence + self.prior(odds)
-
-        def odds_against(swaps: Swaps) -> Floats:
-            leaving, entering, z = swaps
-            substitute, old, new = entering // 2, graph.partner[leaving], graph.partner[entering]
-            keys = keys_of(old, new, graph.size)
-            adjacent = self.edges.take(np.searchsorted(self.edges, keys), mode="clip") == keys
-            shared = np.maximum(self.shared[substitute] - adjacent, 0)
-            classes = class_of(self.degrees[graph.owner[entering]] - 1, self.degrees[new], shared)
-            prior = odds.prior[classes] + self.known[substitute]
-            without, beside = odds.evidence(z) + prior, evidence[substitute] + prior
-            against = np.exp(np.minimum(without - np.logaddexp(0, beside) - own[leaving // 2], 30))
-            return against * -np.expm1(np.minimum(beside - without, 0))
-
-        against = np.concatenate(graph.runner.map(odds_against, self.swaps))
-        edge = np.concatenate([swaps.leaving for swaps in self.swaps]) // 2
-        doubt = sums(edge, against, len(own))
-        against /= (1 + doubt + np.exp(np.minimum(-own, 30)))[edge]
-        substitute = np.concatenate([swaps.entering for swaps in self.swaps]) // 2
-        return doubt, sums(substitute, against, len(own))
-
-    def final_log_odds(self, odds: Odds) -> Floats:
-        doubt, claim = self.rivalry(odds)
-        with np.errstate(divide="ignore"):
-            log_odds = odds.evidence(self.graph.z) + self.prior(odds)
-            log_odds = np.logaddexp(-np.logaddexp(-log_odds, np.log(doubt)), np.log(claim))
-        return TEMPER * log_odds
-
-
-def _shared_neighbours(edges: Integers, size: int) -> tuple[Integers, Integers]:
-    """The keys of the pairs that share neighbours, and how many they share."""
-    upper = sparse.csr_array((np.ones(len(edges), np.int64), np.divmod(edges, size)), (size, size))
+def _shared_neighbours(belief: Belief, size: int) -> tuple[Integers, Floats]:
+    """The keys of the pairs that may share neighbours, and how many they are expected to share."""
+    likely = belief.joined > 0.1
+    ends = np.divmod(belief.keys[likely], size)
+    upper = sparse.csr_array((belief.joined[likely], ends), (size, size))
     adjacency = upper + upper.T
-    middles = adjacency[np.flatnonzero(np.diff(adjacency.indptr) <= HUB)]
-    shared = sparse.triu(middles.T @ middles, 1, format="coo")
-    return keys_of(shared.row, shared.col, size), shared.data
+    worth = np.clip(2 - 2 * adjacency.sum(axis=1) / HUB, 0, 1)
+    middles = adjacency[np.flatnonzero(worth)]
+    shared = sparse.triu(middles.T @ (middles * worth[worth > 0, None]), 1, format="csr")
+    shared.sort_indices()
+    first = np.repeat(np.arange(size), np.diff(shared.indptr))
+    return keys_of(first, shared.indices, size), shared.data

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
 from edgewise import Dataset
+from edgewise_plugins.hidden.causes import crowding
 from edgewise_plugins.preparation.closure import lost_precision
-from edgewise_plugins.solvers.gram import gram_matrix, unit_columns
+from edgewise_plugins.solvers.gram import gram_matrix, square_root, unit_columns
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 from edgewise_plugins.statistics.ties import allow_for_ties
 
@@ -42,13 +42,15 @@ class Table:
     """The samples that were scaled down."""
     reopened: bool
     """Whether a sum-to-zero constraint was undone."""
+    crowding: float
+    """From 0 to 1, how surely the table has many small hidden causes left in it."""
 
     @classmethod
     def of(cls, data: Dataset, map: Map = map) -> "Table":
         matrix = data.matrix
         if data.is_covariance:
             columns = np.flatnonzero(matrix.diagonal() > 0)
-            rows = _square_root(_standardised(matrix[np.ix_(columns, columns)]))
+            rows = square_root(_standardised(matrix[np.ix_(columns, columns)]))
             skewness = kurtosis = np.zeros(len(columns))
             wild, inflation = np.empty(0, np.int64), 1.0
         else:
@@ -63,7 +65,7 @@ class Table:
                 rows = unit_columns(rows.T, data.weights).T
                 gram = gram_matrix(rows.T, map=map) if len(matrix) > len(rows) else gram
             if len(matrix) > 2 * len(rows):  # Shorter vectors with the same dot products.
-                rows = _square_root(gram)
+                rows = square_root(gram)
 
         reopened = False
         # A constraint shifts every z by about sqrt(n) / p, which wide tables do not feel.
@@ -73,7 +75,7 @@ class Table:
                 members = np.flatnonzero(data.tables[columns] == name)
                 reopened |= _reopen(correlation, members, data.sample_size)
             if reopened:
-                rows = _square_root(_definite(correlation))
+                rows = square_root(_definite(correlation))
 
         order = np.argsort(-(rows @ rows.sum(axis=0)), kind="stable")
         return cls(
@@ -87,6 +89,7 @@ class Table:
             inflation=inflation,
             wild=wild,
             reopened=reopened,
+            crowding=crowding(data.hidden_share or 0),
         )
 
     def allow_for_ties(self, z: Floats, first: Integers, second: Integers) -> Floats:
@@ -139,15 +142,6 @@ def _standardise(rows: Floats) -> None:
 def _standardised(covariance: Floats) -> Floats:
     scale = np.sqrt(covariance.diagonal())
     return covariance / scale / scale[:, None]
-
-
-def _square_root(correlation: Floats) -> Floats:
-    """Rows with these dot products, by a Cholesky factorisation that takes singular matrices."""
-    if not len(correlation):
-        return correlation
-    factor, pivots, rank, _ = dpstrf(correlation, lower=True)
-    rows = np.tril(factor)[np.argsort(pivots), :rank]
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _reopen(correlation: Floats, members: Integers, n: float) -> bool:

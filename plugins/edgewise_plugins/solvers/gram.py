@@ -59,6 +59,17 @@ def correlation_matrix(
     return correlation
 
 
+def square_root(correlation: Array) -> Array:
+    """Rows with these dot products, by a Cholesky factorisation that takes singular matrices."""
+    from scipy.linalg.lapack import dpstrf
+
+    if not len(correlation):
+        return correlation
+    factor, pivots, rank, _ = dpstrf(correlation, lower=True)
+    rows = np.tril(factor)[np.argsort(pivots), :rank]
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
 def entry_penalties(gram: Array, factors: Array | None) -> Array:
     """``|gram| / factors``: the penalty below which each pair, taken alone, is an edge."""
     if factors is None:

@@ -1,0 +1,88 @@
+"""What the result says about the causes and the relatives that were found."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from edgewise import Dataset, InputError, listing
+from edgewise_plugins.checks.base import units
+from edgewise_plugins.checks.covariates import coded
+from edgewise_plugins.checks.regression import new_directions
+from edgewise_plugins.hidden.causes import Causes
+from edgewise_plugins.preparation.depth import is_recorded_depth
+from edgewise_plugins.solvers.layout import Floats, Integers
+
+_LEADING = 10
+_EXPLAINS = 0.2
+"""The share of a cause's variance, beyond chance, that a column of the metadata must explain."""
+
+
+def described(
+    data: Dataset, causes: Causes, columns: Integers, scores: Floats, *, is_removed: bool
+) -> Dataset:
+    """With a note, the table ``shared_causes``, and each variable's part in the causes."""
+    names, squares = data.variables[columns], causes.loadings.astype(float) ** 2
+    explained = explaining(data.metadata, scores)
+    leaders = np.argsort(-squares, axis=0, kind="stable")[:_LEADING]
+    table = pd.DataFrame(
+        {
+            "cause": np.arange(1, squares.shape[1] + 1),
+            "variance": squares.mean(axis=0),
+            "removed": (1 - causes.remaining**2) * is_removed,
+            "variables": [", ".join(names[each]) for each in leaders.T],
+            "metadata": [", ".join(each) for each in explained],
+        }
+    )
+    shared, main = np.zeros(data.n_variables), np.zeros(data.n_variables, np.int64)
+    shared[columns], main[columns] = squares.sum(axis=1), squares.argmax(axis=1) + 1
+    data = replace(
+        data,
+        annotations=data.annotations.assign(shared_variance=shared, main_cause=main),
+        findings={**data.findings, "shared_causes": table},
+    )
+    if is_removed:
+        fate = (
+            "That was mostly taken out, so that edges are direct; the table 'shared_causes' "
+            "describes it, and the step 'shared-causes:keep=true' keeps it in"
+        )
+    else:
+        fate = "That was left in, so edges may only reflect it; see the table 'shared_causes'"
+    return data.noting("shared causes", f"{summary(causes, explained)}. {fate}")
+
+
+def summary(causes: Causes, explained: list[list[str]]) -> str:
+    count, share = len(causes.remaining), np.sum(causes.loadings**2) / len(causes.loadings)
+    subject = "One hidden cause explains" if count == 1 else f"{count} hidden causes explain"
+    known = list(dict.fromkeys(name for names in explained for name in names))
+    metadata = f", and {listing(known, 3)} of the metadata may be behind that" if known else ""
+    return f"{subject} {share:.0%} of the variance{metadata}"
+
+
+def related_note(data: Dataset, related: Integers, consequence: str) -> Dataset:
+    message = (
+        "Some samples are much like others, as repeats and series are; if you know why, name the "
+        f"'subject' or 'time'. What they share {consequence}"
+    )
+    return data.noting("related samples", message, data.samples[np.sort(related)])
+
+
+def explaining(metadata: pd.DataFrame, scores: Floats) -> list[list[str]]:
+    """For each cause, the columns that explain much of its scores, the best first."""
+    shares = {}
+    for name in metadata.columns[:200]:
+        known = metadata[name].notna().to_numpy()
+        if is_recorded_depth(name) or 2 * known.sum() < len(known):
+            continue
+        with suppress(InputError):  # names and other columns that could not be covariates
+            design = coded(metadata[name][known], None)[0]
+            basis = new_directions(design[:, :0], design)[0]
+            chance = (basis.shape[1] + 3 * np.sqrt(2 * basis.shape[1])) / known.sum()
+            shares[str(name)] = np.sum((basis.T @ units(scores[known])) ** 2, axis=0) - chance
+    return [
+        sorted(
+            (name for name in shares if shares[name][k] > _EXPLAINS), key=lambda n: -shares[n][k]
+        )
+        for k in range(scores.shape[1])
+    ]
