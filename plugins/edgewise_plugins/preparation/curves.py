@@ -19,12 +19,17 @@ from scipy import sparse
 from scipy.special import digamma, expit, ndtri
 
 from edgewise_plugins.datatypes.summary import Summary, dense
+from edgewise_plugins.preparation.bystanders import bystanding, leading_factors
 from edgewise_plugins.preparation.closure import lost_precision
+from edgewise_plugins.preparation.dropouts import dropout_shares, zeros_of
 from edgewise_plugins.preparation.entries import column_means, filled, mapped, missing
+from edgewise_plugins.preparation.fading import foremost
 from edgewise_plugins.solvers.layout import Array, blocks
 
 _KNOTS = 40
 _CELLS = 2**18  # worked on at a time, so that a large table is not copied
+_PANEL = 500
+"""How many of the most abundant variables are searched for factors."""
 _CHANCE = 2.6
 """The z that chance exceeds once in a hundred times."""
 _TIED = 0.25
@@ -35,15 +40,26 @@ them, and above it they are tied to a total."""
 
 
 class LogCounts:
-    """The harmonic numbers of a dense or sparse table of counts, which may have missing values."""
+    """The harmonic numbers of a dense or sparse table of counts, which may have missing values.
 
-    def __init__(self, counts: Any) -> None:
+    With a `dropout_rate`, each zero counts as unobserved by the chance that it is a dropout.
+    """
+
+    def __init__(self, counts: Any, dropout_rate: float = 0.0) -> None:
         self.missing, self.counts = missing(counts), filled(counts)
         self.logs = mapped(self.counts, _harmonic)
+        self.prevalence = column_means(counts, np.sign)
         self.n_observed = np.maximum(counts.shape[0] - self.missing.sum(axis=0), 1)
+        self.dropout_rate, self.lost = dropout_rate, np.zeros(counts.shape[1])
+        self.suspects = sparse.coo_array(counts.shape)
+        if dropout_rate:
+            self.lost = dropout_shares(counts, dropout_rate)
+            self.suspects = zeros_of(counts, self.lost > 0)
+            # Rounding must not leave a trace of zeros in a variable that has only dropouts.
+            self.prevalence = np.minimum(self.prevalence / (1 - self.lost), 1).round(12)
+            self.n_observed = self.n_observed * (1 - self.lost)
         self.means = self.logs.sum(axis=0) / self.n_observed
         self.squares = Summary(self.logs).total(np.square) / self.n_observed
-        self.prevalence = column_means(counts, np.sign)
 
     def sizes(self) -> Array:
         """The log size of each sample: where its log counts, weighted, meet their curves.
@@ -60,6 +76,22 @@ class LogCounts:
             sizes = Curves(self, sizes).meeting(np.ones_like(self.means))
         return sizes
 
+    def _bystanders(self, curves: "Curves") -> Array:
+        """How fit each variable is to be a reference, from 0 if it moves with many others to 1."""
+        fitness, used = np.ones_like(self.means), self.prevalence > 0
+        if self.is_narrow:  # `lost_precision` allows for their correlations
+            return fitness
+        votes = foremost(self.means, _PANEL) * self.prevalence
+        factors = leading_factors(curves.deviations(np.flatnonzero(votes)), votes[votes > 0])
+        if not factors.size:
+            return fitness
+        n, slopes = len(factors), self.prevalence[used]
+        loadings = curves.covariances(factors)[used] / slopes[:, None]
+        own = curves.residual_variances()[used] / slopes**2 - (loadings**2).sum(axis=1)
+        errors = own.clip(0) * (factors**2).sum() / n / self.n_observed[used]
+        fitness[used] = bystanding(loadings, errors, votes[used], -curves.sizes @ factors / n)
+        return fitness
+
     def _refined(self, sizes: Array, weights: Array, taken: float) -> Array:
         for _ in range(2):
             sizes = Curves(self, sizes).meeting(weights)
@@ -69,6 +101,9 @@ class LogCounts:
 
     def _reference(self, curves: "Curves") -> tuple[Array, float]:
         """The weights that tell a sample's size best, and the variance of its error."""
+        fitness = self._bystanders(curves)
+        if (fitness < 1).any():  # against sizes that follow a module, its variables seem steady
+            curves = Curves(self, curves.meeting(fitness))
         weights = np.zeros_like(self.means)
         used = self.prevalence > 0
         slopes = self.prevalence[used]
@@ -80,7 +115,7 @@ class LogCounts:
             weights[used] = lost / slopes
             return weights, lost.sum() ** -2
         # The floor keeps a few nearly identical variables from becoming the whole reference.
-        shares = 1 / np.maximum(variances, np.median(variances * slopes) / slopes / 4)
+        shares = fitness[used] / np.maximum(variances, np.median(variances * slopes) / slopes / 4)
         shares /= shares.sum()
         weights[used] = shares / slopes
         return weights, shares**2 @ variances / max(1 - shares @ shares, 0.5)
@@ -102,7 +137,7 @@ class LogCounts:
             return False
         slopes = self.prevalence[used := self.prevalence > 0]
         logs = self.logs[:, used] - self.means[used]
-        logs[self.missing[:, used].nonzero()] = 0
+        logs[(self.missing + self.suspects)[:, used].nonzero()] = 0
         precision = np.linalg.pinv(np.cov(logs / slopes, rowvar=False), hermitian=True)
         if not _OWN_SHARE[0] < precision.sum() * taken < _OWN_SHARE[1]:
             return False
@@ -136,12 +171,24 @@ class Curves:
     """For each variable, ``softplus(a + b size) / b`` with the observed mean and mean slope."""
 
     def __init__(self, table: LogCounts, sizes: Array) -> None:
-        self._table = table
+        self._table, self.sizes = table, sizes
         self._knots = np.linspace(sizes.min() - 1.5, sizes.max() + 1.5, _KNOTS)
         self._basis = _interpolation(sizes, self._knots)
         at_knots = self._basis.sum(axis=0)[:, None] - (self._basis.T @ table.missing).toarray()
-        self._shares = at_knots / table.n_observed
+        # Dropouts strike samples of all sizes alike, so they leave these shares as they are.
+        self._shares = at_knots * (1 - table.lost) / table.n_observed
         self._values, self._slopes = self._fit(self._knots - sizes.mean())
+        self._unobserved = table.missing + self._dropouts() if table.lost.any() else table.missing
+
+    def _dropouts(self) -> sparse.csr_array:
+        """The chance that each zero is a dropout. A true zero is likelier in a small sample."""
+        rows, columns = self._table.suspects.coords
+        place = (self.sizes[rows] - self._knots[0]) / (self._knots[1] - self._knots[0])
+        knot, part = place.astype(int), place % 1
+        found = (1 - part) * self._slopes[knot, columns] + part * self._slopes[knot + 1, columns]
+        lost = self._table.lost[columns]
+        chances = lost / (lost + (1 - lost) * (1 - found))
+        return sparse.csr_array((chances, (rows, columns)), self._table.logs.shape)
 
     def _fit(self, knots: Array) -> tuple[Array, Array]:
         def rarity(prevalence: Array) -> Array:
@@ -165,7 +212,7 @@ class Curves:
     def meeting(self, weights: Array) -> Array:
         """The size at which each sample's weighted residuals sum to zero."""
         weighted = self._values * weights
-        expected = weighted.sum(axis=1) - self._table.missing @ weighted.T
+        expected = weighted.sum(axis=1) - self._unobserved @ weighted.T
         excess = (self._table.logs @ weights)[:, None] - expected
         passed = np.clip(excess[:, :-1] / np.maximum(np.diff(expected), 1e-12), 0, 1)
         return self._knots[0] + passed @ np.diff(self._knots)
@@ -178,6 +225,21 @@ class Curves:
         overlap = (self._basis.T @ self._basis).diagonal(1) / self._basis.shape[0]
         squares = self._mean(self._values**2) - overlap @ np.diff(self._values, axis=0) ** 2
         return np.maximum(table.squares - 2 * products + squares, 0)
+
+    def covariances(self, scores: Array) -> Array:
+        """Variables by scores: the mean product of `deviations` with each column of `scores`."""
+        products = self._table.logs.T @ scores - self._values.T @ (self._basis.T @ scores)
+        if self._unobserved.nnz:
+            for column, score in enumerate(scores.T):
+                at_knots = (self._basis.T.multiply(score) @ self._unobserved).toarray()
+                products[:, column] += (at_knots * self._values).sum(axis=0)
+        return products / self._table.n_observed[:, None]
+
+    def deviations(self, columns: Array) -> Array:
+        """Some variables' log counts less their curves, with zero for what was not observed."""
+        observed = 1 - self._unobserved[:, columns].toarray()
+        expected = self._basis @ self._values[:, columns]
+        return dense(self._table.logs[:, columns]) - observed * expected
 
     def expected(self) -> Array:
         """Samples by variables: the log count that each sample's size alone would give."""
@@ -195,6 +257,8 @@ class Curves:
         for rows in blocks(len(residuals), 1 + _CELLS // residuals.shape[1]):
             basis = self._basis[rows]
             residuals[rows] = (self._table.logs[rows] - basis @ self._values) * (basis @ scales)
+        unobserved = self._unobserved.tocoo()
+        residuals[unobserved.coords] *= 1 - unobserved.data
         residuals[:, self._table.prevalence == 0] = 0
         residuals[self._table.missing.nonzero()] = np.nan
         return residuals

@@ -8,6 +8,7 @@ import numpy as np
 from edgewise import Dataset, InputError
 from edgewise_plugins.datatypes.summary import name_order, spread
 from edgewise_plugins.preparation.curves import LogCounts, sizes_alike
+from edgewise_plugins.preparation.dropouts import dropout_rate
 from edgewise_plugins.preparation.entries import column_means, divided, filled, missing, row, stored
 from edgewise_plugins.preparation.history import transforms
 from edgewise_plugins.solvers.layout import Array
@@ -52,11 +53,15 @@ def log_counts(data: Dataset) -> tuple[LogCounts, Array]:
     """The table as log counts, and each sample's log size before any filter."""
     if (column := _column(data, "log size")) in data.metadata and (transforms(data) == "").all():
         units = data.metadata[_column(data, "unit")].to_numpy()
-        return LogCounts(divided(data.matrix, units)), data.metadata[column].to_numpy()
+        rate = data.metadata[_column(data, "dropout rate")].mean()
+        return LogCounts(divided(data.matrix, units), rate), data.metadata[column].to_numpy()
     if not (stored(data.matrix) > 0).any():
         raise InputError(f"table '{data.tables[0]}' has only zeros. Remove it.")
-    table = LogCounts(divided(data.matrix, _units(data)))
-    return table, np.zeros(data.n_samples) if data.tables[0] == "metadata" else table.sizes()
+    counts = divided(data.matrix, _units(data))
+    if data.tables[0] == "metadata":
+        return LogCounts(counts), np.zeros(data.n_samples)
+    table = LogCounts(counts, dropout_rate(counts))
+    return table, table.sizes()
 
 
 def remembering_depth(data: Dataset) -> Dataset:
@@ -64,7 +69,8 @@ def remembering_depth(data: Dataset) -> Dataset:
     if _column(data, "total") in data.metadata or not (reads := raw_amounts(data)).any():
         return data
     part = data.select(reads)
-    found = {"total": totals(part), "unit": _units(part), "log size": _log_sizes(part)}
+    sizes, rate = _sizes_and_dropout(part)
+    found = {"total": totals(part), "unit": _units(part), "log size": sizes, "dropout rate": rate}
     columns = {_column(data, name): values for name, values in found.items()}
     return replace(data, metadata=data.metadata.assign(**columns))
 
@@ -75,14 +81,17 @@ def has_narrow_groups(data: Dataset) -> bool:
     return several and data.tables[0] != "metadata" and LogCounts(data.matrix).is_narrow
 
 
-def _log_sizes(data: Dataset) -> Array:
+def _sizes_and_dropout(data: Dataset) -> tuple[Array, float]:
     if not has_narrow_groups(data):
-        return log_counts(data)[1]
+        table, sizes = log_counts(data)
+        return sizes, table.dropout_rate
     assert data.groups is not None
     counts, sizes = divided(data.matrix, _units(data)), np.empty(data.n_samples)
     groups = [np.flatnonzero(data.groups == name) for name in sorted(set(data.groups))]
-    sizes[np.concatenate(groups)] = np.hstack(sizes_alike([LogCounts(counts[g]) for g in groups]))
-    return sizes
+    rate = dropout_rate(counts)
+    tables = [LogCounts(counts[rows], rate) for rows in groups]
+    sizes[np.concatenate(groups)] = np.hstack(sizes_alike(tables))
+    return sizes, rate
 
 
 def without_empty_samples(data: Dataset, sizes: Any) -> Dataset:

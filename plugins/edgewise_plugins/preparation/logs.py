@@ -104,7 +104,8 @@ class Clr(Log):
         seen = ~np.isnan(logs)
         typical = _mean(logs - _mean(logs, seen, axis=1), seen, axis=0)
         centres = _mean(logs - typical, seen, axis=1) + typical.mean()
-        return transformed(data, logs - centres, _label(self.name, data))
+        prevalence = column_means(data.matrix, np.sign)
+        return transformed(data, logs - centres, _label(self.name, prevalence))
 
 
 class ModifiedClr(Logarithmic):
@@ -151,7 +152,15 @@ class LogRatio(Logarithmic):
                 f"Took logarithms of table '{data.tables[0]}' and removed no depth, as its few "
                 "variables show too little of it"
             )
-        return transformed(data.noting("depth", message), residuals, _label(self.name, data))
+        data = data.noting("depth", message)
+        if table.lost.any():
+            message = (
+                f"About {100 * table.dropout_rate:.2g}% of the values in table '{data.tables[0]}' "
+                "seem to have been set to zero at random, even in abundant variables. Took those "
+                "zeros as unobserved, and gave them their variable's usual level"
+            )
+            data = data.noting("dropouts", message)
+        return transformed(data, residuals, _label(self.name, table.prevalence))
 
 
 def suits_pseudocount(data: Dataset) -> bool:
@@ -174,8 +183,8 @@ def depth_leak(data: Dataset) -> float:
     return float(np.quantile(shares, 0.9) * np.sqrt(data.n_samples))
 
 
-def _label(step: str, data: Dataset) -> Array:
-    return np.where(column_means(data.matrix, np.sign) < 0.9, ZERO_RICH, step)
+def _label(step: str, prevalence: Array) -> Array:
+    return np.where(prevalence < 0.9, ZERO_RICH, step)
 
 
 def _mean(values: Array, where: Array, axis: int) -> Any:
