@@ -70,3 +70,15 @@ def test_order_and_storage_do_not_matter():
     shuffled = LogCounts(sparse.csr_array(counts[rows][:, columns]))
     assert sparse.issparse(shuffled.logs)
     np.testing.assert_allclose(shuffled.sizes(), LogCounts(counts).sizes()[rows], atol=1e-6)
+
+
+def test_a_module_of_all_the_most_abundant_variables_is_still_a_minority():
+    counts, _, depths = with_module(variables=2000, members=600)
+    counts[:, :600] *= 1000
+    assert np.std(LogCounts(counts).sizes() - depths) < 0.05
+
+
+@pytest.mark.parametrize("samples", [2, 3, 300])
+def test_copies_of_two_variables_give_finite_sizes(samples):
+    counts = np.repeat(with_module()[0][:samples, -2:], [30, 10], axis=1)
+    assert np.isfinite(LogCounts(counts).sizes()).all()

@@ -10,10 +10,11 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from edgewise_plugins.preparation.fading import ramp
-from edgewise_plugins.solvers.layout import Array
+from edgewise_plugins.solvers.layout import Array, blocks
 
 _FACTORS = 10
 _ROUNDS = 6
+"""The steps taken towards a metric or a peak."""
 _WIDTH = 4.0
 """The squared distance within which loadings are alike, over that of close pairs."""
 _DEPTH_VOTE = 0.25
@@ -39,30 +40,39 @@ def leading_factors(residuals: Array, weights: Array) -> Array:
     return scores * strengths[kept] * np.sqrt(n)
 
 
-def bystanding(loadings: Array, errors: Array, votes: Array, still: Array) -> Array:
+def bystanding(loadings: Array, errors: Array, votes: Array, panel: Array, still: Array) -> Array:
     """For each variable, 1 if its loadings are the usual ones, and near 0 if they are far off.
 
     `loadings` is variables by factors, and `errors` is the squared error expected of each row.
-    `votes` says how much each variable counts towards the mode. `still` holds the loadings of a
-    variable whose raw counts ignore the factors, which decides between modes of about one height.
+    `votes` says how much each variable counts towards the mode. `panel` weighs the few hundred
+    that set the scale and are tried as the mode. `still` holds the loadings of a variable whose
+    raw counts ignore the factors, which decides between modes of about one height.
     """
-    voting = votes > 0
-    votes, noise = votes[voting] / votes.sum(), np.median(errors[voting]) + 1e-12
-    metric = _metric(loadings[voting], votes, noise)
+    chosen = panel > 0
+    votes, panel = votes / votes.sum(), panel[chosen] / panel.sum()
+    metric = _metric(loadings[chosen], panel, np.median(errors[chosen]) + 1e-12)
     loadings, still = loadings @ metric, still @ metric
     errors = errors * np.mean(np.sum(metric**2, axis=0))
-    voters = loadings[voting]
-    distances = _distances(voters)
-    width = _WIDTH * (_close(distances, votes) + np.median(errors[voting]))
-    density = _nearness(distances / width) @ votes
-    density += _DEPTH_VOTE * _nearness(((voters - still) ** 2).sum(axis=1) / width)
-    mode = np.average(voters, axis=0, weights=votes * (density / density.max()) ** _SHARPNESS)
-    nearness = _nearness(((loadings - mode) ** 2).sum(axis=1) / (width + _WIDTH * errors))
+    widths = _WIDTH * (_close(_distances(loadings[chosen]), panel) + errors)
+    precise = votes / widths / np.sum(votes / widths)
+
+    def near(centres: Array) -> Array:
+        return _nearness(cdist(np.atleast_2d(centres), loadings, "sqeuclidean") / widths)
+
+    def uphill(centre: Array) -> Array:
+        return np.average(loadings, axis=0, weights=precise * near(centre)[0])
+
+    # The panel may lie wholly in one module, so the peak that is next to the mean is tried too.
+    mean = peak = precise @ loadings
+    for _ in range(_ROUNDS):
+        peak = uphill(peak)
+    tried, prior = np.vstack([loadings[chosen], peak]), np.append(panel, 0.25)
+    density = np.concatenate([near(tried[part]) @ votes for part in blocks(len(tried), 16)])
+    density += _DEPTH_VOTE * _nearness(((tried - still) ** 2).sum(axis=1) / (precise @ widths))
+    mode = np.average(tried, axis=0, weights=prior * (density / density.max()) ** _SHARPNESS)
     # Where loadings scatter evenly, their mean is the mode too, and is known more precisely.
-    mean = votes @ voters
-    chance = votes**2 @ ((voters - mean) ** 2).sum(axis=1) + 1e-12
-    shifted = np.average(voters, axis=0, weights=votes * nearness[voting]) - mean
-    return nearness ** ramp(np.sqrt(shifted @ shifted / chance), 2, 4)
+    chance = precise**2 @ ((loadings - mean) ** 2).sum(axis=1) + 1e-12
+    return near(mode)[0] ** ramp(np.linalg.norm(uphill(mode) - mean) / np.sqrt(chance), 2, 4)
 
 
 def _metric(loadings: Array, votes: Array, noise: float) -> Array:

@@ -81,15 +81,16 @@ class LogCounts:
         fitness, used = np.ones_like(self.means), self.prevalence > 0
         if self.is_narrow:  # `lost_precision` allows for their correlations
             return fitness
-        votes = foremost(self.means, _PANEL) * self.prevalence
-        factors = leading_factors(curves.deviations(np.flatnonzero(votes)), votes[votes > 0])
+        panel = foremost(self.means, _PANEL) * self.prevalence
+        factors = leading_factors(curves.deviations(np.flatnonzero(panel)), panel[panel > 0])
         if not factors.size:
             return fitness
         n, slopes = len(factors), self.prevalence[used]
         loadings = curves.covariances(factors)[used] / slopes[:, None]
         own = curves.residual_variances()[used] / slopes**2 - (loadings**2).sum(axis=1)
         errors = own.clip(0) * (factors**2).sum() / n / self.n_observed[used]
-        fitness[used] = bystanding(loadings, errors, votes[used], -curves.sizes @ factors / n)
+        still = -curves.sizes @ factors / n
+        fitness[used] = bystanding(loadings, errors, slopes, panel[used], still)
         return fitness
 
     def _refined(self, sizes: Array, weights: Array, taken: float) -> Array:
