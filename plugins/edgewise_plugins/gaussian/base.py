@@ -38,6 +38,7 @@ class PenalisedGaussian(AssumesNormal):
     default_selector: ClassVar = {"name": "ebic", "refit": True, "fdr": 0.1}
     uses_factors = True
     uses_weights = True
+    removes_causes = True
     has_wide_route: ClassVar[bool] = False
     """Whether it can work from `rows` in place of `matrix`."""
 

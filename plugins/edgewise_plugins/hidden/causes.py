@@ -23,8 +23,9 @@ VARIABLES_EACH = 8
 HARMLESS = 0.07
 """So much of a cause stays as shifts a typical pair's z by about this. The few variables that
 follow it best, such as the markers of a cell type, then stay joined."""
-CROWDED_SIZE = 2.5
-"""In a crowded table, the size at which causes stay, relative to an ordinary direction."""
+CROWDED_SIZES = ((30, 150), (1.0, 2.5))
+"""Numbers of samples, and the sizes at which a crowded table's causes then stay, relative to an
+ordinary direction. Much of them is biology, but few samples have no power to spare for it."""
 _FIRST_LOOK = 24
 _DIRECTIONS = 400
 _FIRST_SAMPLES = 2000
@@ -140,4 +141,5 @@ def _sizes(values: Floats, total: float, n: float, p: int) -> tuple[Floats, floa
             break
     ordinary, crowded = p / dimensions, crowding(presence.sum() / n)
     apart = ordinary + HARMLESS * p / np.sqrt(n)
-    return presence, level * (crowded * CROWDED_SIZE * ordinary + (1 - crowded) * apart)
+    among_many = ordinary * float(np.interp(n, *CROWDED_SIZES))
+    return presence, level * (crowded * among_many + (1 - crowded) * apart)

@@ -50,7 +50,10 @@ def has_known_design(data: Dataset) -> bool:
 
 
 def without_sharing(data: Dataset, map: Map = map, *, keep_causes: bool = False) -> Dataset:
-    """The table with its samples made independent and its hidden causes scaled down."""
+    """The table with its samples made independent and its hidden causes scaled down.
+
+    Each variable keeps its variance.
+    """
     table, n = Ordered.of(data.dense()), data.sample_size
     relatives = None if has_known_design(data) else find_relatives(table.rows, map)
     rows = table.rows
@@ -76,4 +79,5 @@ def without_sharing(data: Dataset, map: Map = map, *, keep_causes: bool = False)
     matrix = np.zeros(data.matrix.shape)
     rows = unit_rows(rows) * data.n_samples**0.5
     matrix[:, table.columns] = rows.take(np.argsort(table.samples), axis=1).T
+    matrix *= data.dense().std(axis=0)
     return replace(data, matrix=matrix)

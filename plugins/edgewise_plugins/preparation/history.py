@@ -17,6 +17,8 @@ from edgewise_plugins.statistics.ranks import average_ranks
 NORMALISED = "normalised counts"
 RESCALED = "normalised amounts"
 ZERO_RICH = "log-ratio with zeros"
+MEAN_COUNT = "mean_count"
+"""The annotation in which log-ratios remember how many reads they rest on."""
 _COLUMN = "transformed_by"
 
 

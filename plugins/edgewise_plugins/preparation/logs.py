@@ -1,5 +1,6 @@
 """Logarithms and log-ratios."""
 
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from edgewise_plugins.preparation.depth import (
 )
 from edgewise_plugins.preparation.entries import column_means, filled, mapped, stored
 from edgewise_plugins.preparation.history import (
+    MEAN_COUNT,
     NORMALISED,
     RESCALED,
     ZERO_RICH,
@@ -145,6 +147,9 @@ class LogRatio(Logarithmic):
         if has_narrow_groups(data):
             data = remembering_depth(data)
         table, sizes = log_counts(data)
+        if is_counts(data):
+            means = {MEAN_COUNT: column_means(data.matrix)}
+            data = replace(data, annotations=data.annotations.assign(**means))
         residuals = Curves(table, sizes).residuals()
         message = f"Took log-ratios of table '{data.tables[0]}', to remove each sample's depth"
         if not sizes.any():

@@ -67,7 +67,7 @@ def _are_wide_logarithms(values: Array, columns: Array) -> bool:
 
 
 def _winsorised(values: Array) -> Array:
-    """Standardised, with the most extreme value at each end, or one in 100, set to the next."""
+    """With the most extreme value at each end, or one in 100, set to the next."""
     cut = max(len(values) // 100, 1)
     ordered = np.sort(values, axis=0)
-    return units(np.clip(values, ordered[cut], ordered[-1 - cut])) * len(values) ** 0.5
+    return np.clip(values, ordered[cut], ordered[-1 - cut])

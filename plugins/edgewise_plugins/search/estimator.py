@@ -20,12 +20,12 @@ from edgewise_plugins.search.notes import (
     why_empty,
 )
 from edgewise_plugins.search.odds import WEAKEST
+from edgewise_plugins.search.short_list import short_list
 from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats, Integers
 from edgewise_plugins.solvers.screening import screening_seconds
 
 FEWEST_SAMPLES = 6
-SHORT_LIST = 500
 
 
 class Search(Estimator):
@@ -77,13 +77,14 @@ class Search(Estimator):
         ranked = outcome.ranked[~faint[outcome.ranked]]
         confidence = outcome.confidence[ranked]
         n_sure = self._count_kept(confidence, required.sum())
-        n_edges = min(n_sure, int(required.sum()) + self._longest_list(table))
-        edges = _edges(outcome, ranked[:n_edges])
-        candidates = _edges(outcome, ranked[n_edges : n_edges + 10])
-        missed = float(np.sum(confidence[n_edges:]))
+        kept = np.arange(len(ranked)) < n_sure
+        if not self._is_loosened:
+            kept[:n_sure] = short_list(outcome, ranked[:n_sure], data)
+        edges, candidates = _edges(outcome, ranked[kept]), _edges(outcome, ranked[~kept][:10])
+        n_edges, missed = edges.n_edges, float(np.sum(confidence[~kept]))
         diagnostics = {
             "sample_size": table.n,
-            "expected_false_edges": float(np.sum(1 - confidence[:n_edges])),
+            "expected_false_edges": float(np.sum(1 - confidence[kept])),
             "expected_missed_edges": missed,
             "null_spread": outcome.odds.spread,
             "measurement_noise": outcome.noise,
@@ -132,16 +133,12 @@ class Search(Estimator):
             )
         return data.derived(Table, lambda: Table.of(_independent(problem), problem.runner.map))
 
-    def _longest_list(self, table: Table) -> int:
-        """How many edges a small, crowded study gets, unless the user loosened the limits.
-
-        One sample more or less moves a quarter of its pairs across any bar of significance, but
-        changes their order little. From about 100 samples on this limit has no effect.
-        """
+    @property
+    def _is_loosened(self) -> bool:
         default = Search()
-        if self.false_share > default.false_share or self.min_confidence < default.min_confidence:
-            return len(table.rows) ** 2
-        return int(SHORT_LIST * (1 + (table.n / 45) ** 4) / max(table.crowding, 1e-9))
+        return (
+            self.false_share > default.false_share or self.min_confidence < default.min_confidence
+        )
 
     def _count_kept(self, confidence: Floats, n_required: int) -> int:
         """How many of the falling confidences to keep. Required edges buy no doubtful ones."""

@@ -21,16 +21,9 @@ from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats, Integers, blocks
 
 BLOCK = 64
-RANK_NOISE = 0.5
-"""Ranks fix a variable only to within a variance of about this over n. A fit that is closer than
-that is luck, which is common with few samples."""
 EVEN_WEIGHT = 0.2
 """Added to the weight of each end's z, for where both weights are mostly noise. It affects only
 power, as any weights give a standard normal z."""
-STAND_IN = 100
-"""In a crowded table a neighbour only stands in for a hidden cause, and which of several does so
-best is chance. So each is adjusted for as if it had a noise variance of this over n. It is a ridge
-penalty, under which variables that go together share their edges."""
 
 
 class Graph:
@@ -65,7 +58,7 @@ class Graph:
         )
         # A pair that is surely no edge enters a regression only beyond what chance gives.
         penalty = min(spread * float(np.sqrt(2 * np.log(self.size) / table.n)), 0.95)
-        shape = penalty, table.crowding * STAND_IN / table.n, int(np.clip(table.n / 3, 1, 100))
+        shape = penalty, _ridge(table), int(np.clip(table.n / 3, 1, 100))
         arguments = table.rows, table.n, self._start, self._partner, *known, *shape
         nodes = in_blocks(np.arange(self.size), BLOCK)
         runner.map(lambda block: regress(block, *arguments, self._statistics), nodes)
@@ -116,11 +109,20 @@ class Graph:
         weights /= np.sqrt(u**2 + v**2 + 2 * u * v / (a * b))[:, None]
         # Unlike Fisher's z, the signed root of the likelihood ratio is normal far into the tails.
         slope, freedom, own = ends[:, :, SLOPE], ends[:, :, FREEDOM], ends[:, :, OWN_VARIANCE]
-        ratio = np.log1p(slope**2 / (1 + RANK_NOISE / self.table.n / own * (1 + slope**2)))
+        ratio = np.log1p(slope**2 / (1 + self.table.coarseness / own * (1 + slope**2)))
         z = np.einsum("ke,ke->k", weights, np.copysign(np.sqrt(freedom * ratio), slope))
         self.z[pairs] = self.table.allow_for_ties(z, *self.pairs[pairs].T)
         leaks = ends[:, :, LEAK] * np.sqrt(freedom / own / ends[:, :, OTHER_VARIANCE])
         self.leak[pairs] = np.einsum("ke,ke->k", weights, leaks)
+
+
+def _ridge(table: Table) -> float:
+    """The noise variance with which neighbours are adjusted for, so that they share their edges.
+
+    In a crowded table a neighbour only stands in for a hidden cause. Which of several does so best
+    is chance, and the more so the fewer the samples are.
+    """
+    return table.crowding * (0.3 + (90 / table.n) ** 2)
 
 
 def _gains_and_weights(ends: Floats) -> tuple[Floats, Floats]:

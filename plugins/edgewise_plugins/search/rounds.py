@@ -12,7 +12,7 @@ from scipy.special import expit
 from edgewise import Runner
 from edgewise_plugins.search.background import narrowest_null
 from edgewise_plugins.search.candidates import Candidates
-from edgewise_plugins.search.graph import RANK_NOISE, Graph
+from edgewise_plugins.search.graph import Graph
 from edgewise_plugins.search.kernels import sums
 from edgewise_plugins.search.odds import WEAKEST, Odds
 from edgewise_plugins.search.stage import Belief, Stage
@@ -76,7 +76,7 @@ def _first_belief(table: Table, candidates: Candidates, runner: Runner) -> Belie
     first, second = np.divmod(keys, size)
     parts = np.array_split(np.arange(len(keys)), 1 + len(keys) // 2**13)
     r = np.concatenate(runner.map(lambda k: pair_products(table.rows, first[k], second[k]), parts))
-    left = np.minimum(np.maximum(1 - r**2, 0) + RANK_NOISE / table.n, 1)
+    left = np.minimum(np.maximum(1 - r**2, 0) + table.coarseness, 1)
     z = table.allow_for_ties(np.sign(r) * np.sqrt((2.5 - table.n) * np.log(left)), first, second)
     known = candidates.log_prior(keys)
     kept = (np.abs(z) > WEAKEST) | (known > 0)

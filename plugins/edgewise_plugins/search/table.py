@@ -19,6 +19,10 @@ SMALLEST_PART = 0.01
 NEGATIVE = 0.95
 """At least this share of the partial correlations is negative."""
 
+RANK_NOISE = 0.5
+"""Ranks fix a variable only to within a variance of about this over n. A fit that is closer than
+that is luck, which is common with few samples."""
+
 CACHED = 2**21
 """A larger table is read from memory, which takes longer than the arithmetic does. So it is stored
 in half the bytes; sums stay in double precision."""
@@ -91,6 +95,11 @@ class Table:
             reopened=reopened,
             crowding=crowding(data.hidden_share or 0),
         )
+
+    @property
+    def coarseness(self) -> float:
+        """The variance below which a fit is luck. Crowded tables of few samples are not ranked."""
+        return RANK_NOISE / self.n * (1 - 0.9 * self.crowding)
 
     def allow_for_ties(self, z: Floats, first: Integers, second: Integers) -> Floats:
         """Shrink the z of pairs of variables that are mostly one value."""
