@@ -114,9 +114,6 @@ class Estimator(Plugin):
     """Whether it models the samples' order, and so needs `Dataset.times`."""
     keeps_trends: ClassVar[bool] = False
     """Whether trends over time are what it studies. If not, they are removed beforehand."""
-    removes_causes: ClassVar[bool] = False
-    """Whether hidden causes and related samples are taken out of its continuous table
-    beforehand, unless the user fixes the penalty. That suits a model of direct associations."""
     compared_by: ClassVar[str | None] = None
     """The default test between groups. If None, that is ``combined`` for a method that
     accepts a covariance matrix, and else ``permutation``."""
@@ -133,6 +130,11 @@ class Estimator(Plugin):
     def preparation_at_penalty(self, data: Dataset) -> Sequence[Choice]:
         """Those steps where the user fixes the penalty, whose meaning a step may change."""
         return self.preparation(data)
+
+    def removes_causes(self, analysis: "Analysis") -> bool:
+        """Whether hidden causes and what related samples share are taken out of its continuous
+        table unasked. That suits a model of direct associations."""
+        return False
 
     def settled(self, problem: "Problem") -> Self:
         """Itself, with options that depend on the data fixed, once and before any resampling."""

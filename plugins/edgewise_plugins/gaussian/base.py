@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from edgewise import Analysis, Dataset, Fit, InputError, Note, Problem
+from edgewise import Analysis, Dataset, Fit, InputError, Note, Problem, Selector, build
 from edgewise_plugins.edge_tests.margins import AssumesNormal
 from edgewise_plugins.solvers.gram import gram_matrix, largest_penalty, row_shares, unit_columns
 from edgewise_plugins.solvers.layout import Array, working_precision
@@ -38,7 +38,6 @@ class PenalisedGaussian(AssumesNormal):
     default_selector: ClassVar = {"name": "ebic", "refit": True, "fdr": 0.1}
     uses_factors = True
     uses_weights = True
-    removes_causes = True
     has_wide_route: ClassVar[bool] = False
     """Whether it can work from `rows` in place of `matrix`."""
 
@@ -58,6 +57,11 @@ class PenalisedGaussian(AssumesNormal):
     @abstractmethod
     def can_refit(self, fit: Fit, data: Dataset) -> bool:
         """Whether the samples determine an unpenalised fit on these edges."""
+
+    def removes_causes(self, analysis: Analysis) -> bool:
+        """A fixed penalty, another selector or ``ranks=False`` asks for the published recipe."""
+        own = build(Selector, self.default_selector)
+        return self.ranks is not False and analysis.penalty is None and analysis.selector == own
 
     @property
     def minds_shapes(self) -> bool:

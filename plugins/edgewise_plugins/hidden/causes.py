@@ -5,19 +5,22 @@ an ordinary direction, as in the trim transform of Ćevid, Bühlmann and Meinsha
 functions take a unit row for each variable.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgewise_plugins.hidden.components import EXACT, leading
-from edgewise_plugins.hidden.forest import Forest, closest, faded, typical_z, unit_rows
+from edgewise_plugins.hidden.forest import Forest, closest, typical_z, unit_rows
 from edgewise_plugins.solvers.gram import gram_matrix, square_root
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map
 from edgewise_plugins.solvers.screening import pair_products
+from edgewise_plugins.statistics.fading import ramp
 
-ROUNDS = 4
+ROUNDS = 5
 UNEXPLAINED = 2.5
 """The eigenvalue that a sparse network can have beyond what its forest explains."""
+PERVASIVE = 1.6
+"""The same, in a direction that explains a fifth of the typical variable."""
 VARIABLES_EACH = 8
 """A cause can be told from a network only if there are this many variables for each."""
 HARMLESS = 0.07
@@ -26,6 +29,8 @@ follow it best, such as the markers of a cell type, then stay joined."""
 CROWDED_SIZES = ((30, 150), (1.0, 2.5))
 """Numbers of samples, and the sizes at which a crowded table's causes then stay, relative to an
 ordinary direction. Much of them is biology, but few samples have no power to spare for it."""
+_WIDE_REACH = 0.03
+_FEW_VARIABLES = 80
 _FIRST_LOOK = 24
 _DIRECTIONS = 400
 _FIRST_SAMPLES = 2000
@@ -44,6 +49,11 @@ class Causes:
     count: float
     """Their number, in which one at the limit of detection counts as a fraction."""
 
+    @property
+    def variance(self) -> float:
+        """Their share of the table's variance."""
+        return float(np.sum(self.loadings**2) / len(self.loadings))
+
     def removed_from(self, rows: Array) -> Array:
         taken = self.loadings * (1 - self.remaining).astype(rows.dtype)
         return rows - taken @ (self.weights.T @ rows)
@@ -55,7 +65,7 @@ def crowding(share: float) -> float:
     A few causes stand clear of the noise. Where they take a large `share` of the samples'
     dimensions, as in real expression tables, they come in all sizes, and small ones go unseen.
     """
-    return float(faded(share, 0.12, 0.25))
+    return float(ramp(share, 0.12, 0.25))
 
 
 def find_causes(rows: Array, n: float, map: Map = map) -> Causes | None:
@@ -70,7 +80,12 @@ def find_causes(rows: Array, n: float, map: Map = map) -> Causes | None:
             return None
     if rows.shape[1] > 2 * len(rows):  # Shorter rows with the same dot products.
         rows = square_root(gram_matrix(rows.T, map=map).astype(float)).astype(rows.dtype)
-    return _fitted(rows, n, _DIRECTIONS, ROUNDS, map)
+    causes = _fitted(rows, n, _DIRECTIONS, ROUNDS, map)
+    if causes is None or _spoils_sparsity(causes, rows, n):
+        return None
+    # Where the causes are nearly all that a few samples show, only noise would be left of them.
+    spared = ramp(causes.variance, 0.8, 0.88) * ramp(n, 60, 40) * crowding(causes.count / n)
+    return replace(causes, remaining=causes.remaining ** (1 - spared))
 
 
 def network_of(rows: Array, nearest: tuple[Integers, Floats], n: float | None = None) -> Forest:
@@ -79,35 +94,41 @@ def network_of(rows: Array, nearest: tuple[Integers, Floats], n: float | None = 
     noise = max((n or rows.shape[1]) - 3, 1) ** -0.5
     # The bound keeps a hub that has most variables as its targets from hiding its own links.
     chance = np.clip(typical_z(rows), noise, 1.6 * noise) * np.sqrt(2 * np.log(len(rows)))
-    z = np.arctanh(np.minimum(sizes, 0.97))
-    return Forest.spanning(rows, partners, np.tanh(z) * faded(z, chance, 1.3 * chance))
+    z = np.arctanh(np.minimum(sizes, 1 - 1e-9))
+    return Forest.spanning(rows, partners, np.tanh(z) * ramp(z, chance, 1.3 * chance))
 
 
 def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> Causes | None:
     p = len(rows)
     weights, loadings = leading(rows, n_directions, map)
-    if not _sizes(np.sum(loadings**2, axis=0, dtype=float), p, n, p)[0].any():
+    reach = np.median(loadings[:, -_FIRST_LOOK:] ** 2, axis=0)
+    large = _sizes(np.sum(loadings**2, axis=0, dtype=float), p, n, p, reach)[0] > 0
+    if not large.any():
         return None
+    # A forest can mimic a cause that reaches most variables, and would then confirm itself.
+    causes_first = reach[large[-len(reach) :]].max(initial=0) > _WIDE_REACH
+    causes_first &= not _has_regulator(loadings[:, large])
+    if causes_first and p < _FEW_VARIABLES:  # So can a small network, which a forest does explain.
+        network = network_of(rows, closest(rows, 3), n)
+        if not _beyond(network, rows, loadings, n, map)[1].any():
+            return None
     rest, scale = rows, np.ones((p, 1), rows.dtype)
+    partners, sizes = np.zeros((p, 3), np.int32), np.zeros((p, 3))
     for number in range(rounds):
-        early = number < 2
-        if early:
-            partners, sizes = closest(rest, 3, map)
-        else:
+        if number > 1:
             products = pair_products(rest, np.repeat(np.arange(p), 3), partners.ravel())
             sizes = np.abs(products).reshape(p, 3)
+        elif number or not causes_first:
+            partners, sizes = closest(rest, 3, map)
         network = network_of(rest, (partners, sizes), n)
-        new = network.innovations(loadings * scale)
-        values, turn = np.linalg.eigh(gram_matrix(new, map=map).astype(float))
-        total = float(np.sum(network.innovations(rows * scale) ** 2, dtype=float))
-        presence, target = _sizes(values, total, n, p)
+        values, presence, turn, target = _beyond(network, rows, loadings, n, map, scale)
         found = presence > 0
         if not found.any():
             return None
-        turn, values = turn[:, found].astype(rows.dtype), values[found]
+        turn, values = turn[:, found], values[found]
         turned = loadings @ turn
         variances = np.sum(turned**2, axis=0)
-        if early:  # The first forests are partly made by the causes, and so hide their size.
+        if not number:  # The first forest is partly made by the causes, and so hides their size.
             values = np.maximum(values, variances)
         order = np.argsort(-variances)
         causes = Causes(
@@ -123,18 +144,62 @@ def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> 
     return causes
 
 
-def _sizes(values: Floats, total: float, n: float, p: int) -> tuple[Floats, float]:
+def _beyond(
+    network: Forest, rows: Array, loadings: Array, n: float, map: Map, scale: Array | float = 1.0
+) -> tuple[Floats, Floats, Array, float]:
+    """The directions in which the network explains least, if the rows are multiplied by `scale`.
+
+    Returns their eigenvalues, how far each is a cause, the rotation of the components that gives
+    them, and the size that causes may keep.
+    """
+    new = network.innovations(loadings * scale)
+    values, turn = np.linalg.eigh(gram_matrix(new, map=map).astype(float))
+    turn = turn.astype(rows.dtype)
+    total = float(np.sum(network.innovations(rows * scale) ** 2, dtype=float))
+    reach = np.median((loadings @ turn[:, -_FIRST_LOOK:]) ** 2, axis=0)
+    presence, target = _sizes(values, total, n, len(rows), reach)
+    return values, presence, turn, target
+
+
+def _has_regulator(loadings: Array) -> bool:
+    """Whether some variable follows these components far more closely than the others do."""
+    unique = np.sort(1 - np.sum(loadings**2, axis=1))
+    return bool(unique[0] < 0.55 * unique[min(loadings.shape[1] + 1, len(unique) - 1)])
+
+
+def _spoils_sparsity(causes: Causes, rows: Array, n: float) -> bool:
+    """Whether the typical partial correlation grows when the causes are taken out.
+
+    A true cause makes all of them non-zero. Taking out a dense part of the network does so too.
+    Only samples that far outnumber the variables can show that.
+    """
+    if n < len(rows) ** 2 / 2:
+        return False
+
+    def typical(rows: Array) -> float:
+        precision = np.linalg.pinv(gram_matrix(rows.T.astype(float)), hermitian=True)
+        scale = np.sqrt(precision.diagonal())
+        return float(np.median(np.abs(precision / scale / scale[:, None])))
+
+    return typical(causes.removed_from(rows)) > 1.1 * typical(rows)
+
+
+def _sizes(values: Floats, total: float, n: float, p: int, reach: Floats) -> tuple[Floats, float]:
     """How far each of the rising eigenvalues is a cause, and the size that causes may keep.
 
+    `reach` is the share of the typical variable that each of the last directions explains.
     Without causes, eigenvalues end at the edge of the Marchenko-Pastur law. Its scale is the
     variance that the causes leave, so the two are found together.
     """
     dimensions = min(n - 1, p)
-    edge = max((1 + np.sqrt(p / (n - 1))) ** 2, UNEXPLAINED)
+    # A sparse network seldom moves the typical variable much in any one direction.
+    unexplained = np.full(len(values), UNEXPLAINED)
+    unexplained[-len(reach) :] -= ramp(reach, 0.1, 0.2) * (UNEXPLAINED - PERVASIVE)
+    edge = np.maximum((1 + np.sqrt(p / (n - 1))) ** 2, unexplained)
     allowed = np.clip(min(p / VARIABLES_EACH, n / 2) - np.arange(len(values))[::-1], 0, 1)
     level = total / p
     for _ in range(100):
-        presence = faded(values, 1.05 * edge * level, 1.35 * edge * level) * allowed
+        presence = ramp(values, 1.05 * edge * level, 1.35 * edge * level) * allowed
         before = level
         level = max(total - presence @ values, 1e-9) / p / (1 - presence.sum() / dimensions)
         if abs(level - before) < 1e-6 * level:

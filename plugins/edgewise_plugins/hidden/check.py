@@ -16,13 +16,15 @@ from edgewise_plugins.statistics.ranks import normal_scores
 _GLANCE = 128
 """How many variables are looked at for a method that leaves the values as they are."""
 _FEWEST_FAMILIES = 8
+_NOTABLE = 1.1
+"""Below this inflation, a method that leaves the values gives its published result."""
 
 
 class SharedCauses(Step):
     """Says whether hidden causes, such as batches or cell types, are taken out of the table.
 
-    By default they are for the methods that look for direct associations and choose their own
-    penalty. Wherever this step is listed, it acts last.
+    By default they are for ``search``, and for penalised Gaussian methods with their default
+    selector. Wherever this step is listed, it acts last.
     """
 
     keep: bool = False
@@ -48,7 +50,7 @@ class Sharing(SampleCheck):
                 f"{reason if other.any() else 'the samples are in groups or series'}. Leave it "
                 "out, and name the causes that you know under 'adjust'."
             )
-        by_default = analysis.method.removes_causes and analysis.penalty is None
+        by_default = analysis.method.removes_causes(analysis)
         if is_whole and not other.any() and (by_default or (asked and not asked.keep)):
             with Runner(jobs=analysis.jobs) as runner:
                 return without_sharing(data, runner.map, keep_causes=bool(asked and asked.keep))
@@ -69,7 +71,7 @@ def _counting_relatives(data: Dataset, some: Dataset) -> Dataset:
         if relatives := find_relatives(table.rows):
             samples = rows[table.samples]
             inflations[rows], roots[samples] = inflation(relatives), samples[families(relatives)]
-    if (inflations == 1).all():
+    if inflations.max() < _NOTABLE:
         return data
     subjects = np.unique(data.samples.to_numpy(str)[roots], return_inverse=True)[1]
     sizes = np.bincount(subjects)

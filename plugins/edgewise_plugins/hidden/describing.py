@@ -42,7 +42,7 @@ def described(
         annotations=data.annotations.assign(shared_variance=shared, main_cause=main),
         findings={**data.findings, "shared_causes": table},
     )
-    if is_removed:
+    if is_removed and table["removed"].max() > 0.1:
         fate = (
             "That was mostly taken out, so that edges are direct; the table 'shared_causes' "
             "describes it, and the step 'shared-causes:keep=true' keeps it in"
@@ -53,7 +53,7 @@ def described(
 
 
 def summary(causes: Causes, explained: list[list[str]]) -> str:
-    count, share = len(causes.remaining), np.sum(causes.loadings**2) / len(causes.loadings)
+    count, share = len(causes.remaining), causes.variance
     subject = "One hidden cause explains" if count == 1 else f"{count} hidden causes explain"
     known = list(dict.fromkeys(name for names in explained for name in names))
     metadata = f", and {listing(known, 3)} of the metadata may be behind that" if known else ""

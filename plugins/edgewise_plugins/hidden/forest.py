@@ -46,7 +46,7 @@ class Forest:
         slopes[roots] = 0
         return cls(parents, slopes)
 
-    def innovations(self, rows: Array, strongest: float = 1.0) -> Array:
+    def innovations(self, rows: Array, strongest: float = 0.97) -> Array:
         """What the parents leave unexplained, rescaled, with slopes of at most `strongest`."""
         if not self.slopes.any():
             return rows
@@ -73,11 +73,6 @@ def typical_z(rows: Array) -> float:
     """A robust standard deviation of Fisher's z between the rows."""
     some = rows[:: 1 + len(rows) // 250]
     return 1.4826 * float(np.arctanh(min(np.median(np.abs(some @ some.T)), 0.99)))
-
-
-def faded(values: Floats | float, none: float, whole: float) -> Floats:
-    """0 up to `none` and 1 from `whole` on. Unlike a threshold, no one sample can flip it."""
-    return np.clip((values - none) / np.maximum(whole - none, 1e-300), 0, 1)
 
 
 def unit_rows(rows: Array) -> Array:

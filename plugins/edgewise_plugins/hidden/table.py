@@ -39,7 +39,7 @@ class Ordered:
             rows[block] = units.T
         samples = np.argsort(sample_keys, kind="stable")
         rows = rows.take(samples, axis=1)
-        columns = np.argsort(rows @ np.sin(np.arange(n)), kind="stable")
+        columns = np.argsort(rows @ np.sin(np.arange(n)).astype(rows.dtype), kind="stable")
         columns = columns[rows.any(axis=1)[columns]]
         return cls(rows[columns], samples, columns)
 
@@ -58,17 +58,21 @@ def without_sharing(data: Dataset, map: Map = map, *, keep_causes: bool = False)
     relatives = None if has_known_design(data) else find_relatives(table.rows, map)
     rows = table.rows
     if relatives:
+        # A nearly exact repeat adds only a little of a sample.
+        n *= np.mean(np.minimum((1 - relatives.slopes**2) / (1 - CLOSEST**2), 1))
         rows = relatives.innovations(rows.T, CLOSEST).T
         rows = unit_rows(np.ascontiguousarray(rows - rows.mean(axis=1, keepdims=True)))
     causes = find_causes(rows, n, map)
     if relatives and causes and crowding(causes.count / n) > 0.5:
         # So many causes describe the relatives too, and without magnifying their errors.
-        rows, relatives = table.rows, None
+        rows, relatives, n = table.rows, None, data.sample_size
         causes = find_causes(rows, n, map)
 
     data = replace(data, hidden_share=causes.count / n if causes else 0.0)
     if relatives:
-        data = related_note(data, table.samples[relatives.slopes != 0], "was taken out")
+        related = table.samples[relatives.slopes != 0]
+        worth = f"was taken out, and the {data.n_samples:,} samples count as {n:,.0f}"
+        data = related_note(replace(data, effective_size=float(n)), related, worth)
     if causes:
         scores = np.empty((data.n_samples, len(causes.remaining)))
         scores[table.samples] = table.rows.T @ causes.weights

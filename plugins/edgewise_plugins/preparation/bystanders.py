@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
-from edgewise_plugins.preparation.fading import ramp
 from edgewise_plugins.solvers.layout import Array, blocks
+from edgewise_plugins.statistics.fading import ramp
 
 _FACTORS = 10
 _ROUNDS = 6
@@ -26,8 +26,8 @@ _SHARPNESS = 12
 def leading_factors(residuals: Array, weights: Array) -> Array:
     """Samples by factors: uncorrelated scores of variance 1, or less if chance may explain them."""
     n, total = len(residuals), weights.sum()
-    centred = residuals - residuals.mean(axis=0)
-    units = centred * np.sqrt(weights) / np.linalg.norm(centred, axis=0).clip(1e-9)
+    units = residuals - residuals.mean(axis=0)
+    units *= np.sqrt(weights / np.einsum("sj,sj->j", units, units).clip(1e-18))
     is_tall = n > len(weights)
     gram = units.T @ units if is_tall else units @ units.T
     values, vectors = eigh(gram, subset_by_index=(max(len(gram) - _FACTORS - 1, 0), len(gram) - 1))

@@ -23,8 +23,8 @@ from edgewise_plugins.preparation.bystanders import bystanding, leading_factors
 from edgewise_plugins.preparation.closure import lost_precision
 from edgewise_plugins.preparation.dropouts import dropout_shares, zeros_of
 from edgewise_plugins.preparation.entries import column_means, filled, mapped, missing
-from edgewise_plugins.preparation.fading import foremost
 from edgewise_plugins.solvers.layout import Array, blocks
+from edgewise_plugins.statistics.fading import foremost
 
 _KNOTS = 40
 _CELLS = 2**18  # worked on at a time, so that a large table is not copied
@@ -238,9 +238,10 @@ class Curves:
 
     def deviations(self, columns: Array) -> Array:
         """Some variables' log counts less their curves, with zero for what was not observed."""
-        observed = 1 - self._unobserved[:, columns].toarray()
-        expected = self._basis @ self._values[:, columns]
-        return dense(self._table.logs[:, columns]) - observed * expected
+        deviations = self._basis @ -self._values[:, columns]
+        deviations[self._unobserved[:, columns].nonzero()] = 0
+        deviations += dense(self._table.logs[:, columns])
+        return deviations
 
     def expected(self) -> Array:
         """Samples by variables: the log count that each sample's size alone would give."""

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from edgewise_plugins.datatypes.summary import dense
 from edgewise_plugins.preparation.entries import column_means, missing
-from edgewise_plugins.preparation.fading import foremost, ramp
 from edgewise_plugins.solvers.layout import Array
+from edgewise_plugins.statistics.fading import foremost, ramp
 
 _PANEL = 200
 """How many of the most abundant variables are examined."""

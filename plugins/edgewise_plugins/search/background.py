@@ -16,7 +16,7 @@ from edgewise_plugins.solvers.layout import Floats
 NEGLIGIBLE = 0.06
 """The widest spread of true partial correlations that the null may absorb among few pairs, where
 it would otherwise swallow a dense graph. It was chosen by simulation and on the sachs table."""
-MANY_PAIRS = 300
+MANY_PAIRS = 700
 """Among more pairs than this, the typical one is no edge, and shows how wide the null is."""
 UNSEEN = 0.05
 """The spread of the correlations that a crowded table's unseen causes make. Each touches too few
@@ -41,7 +41,8 @@ def null_spread(z: Floats, table: Table) -> float:
     """The null's standard deviation, from the z of typical pairs. It is 1 unless they object."""
     widest = np.sqrt(max(table.inflation, table.n * NEGLIGIBLE**2))
     if len(z) > MANY_PAIRS:
-        widest = max(widest, 1.6 * np.median(np.abs(z)))
+        # What is left of a crowded table's causes was left on purpose.
+        widest = max(widest, 1.6 * np.median(np.abs(z)) * (1 - table.crowding))
     spreads = np.geomspace(1, widest, 2 + min(int(200 * np.log(widest)), 100))
     z, counts = np.unique(np.round(np.abs(z), 2), return_counts=True)
     scaled = z / spreads[:, None]

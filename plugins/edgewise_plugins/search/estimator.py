@@ -6,12 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from edgewise import Dataset, Estimator, Fit, InputError, Problem
+from edgewise import Analysis, Dataset, Estimator, Fit, InputError, Problem
 from edgewise_plugins.hidden.table import without_sharing
 from edgewise_plugins.search.background import background_size
 from edgewise_plugins.search.candidates import keys_of
 from edgewise_plugins.search.graph import Graph
-from edgewise_plugins.search.rounds import Outcome, search
 from edgewise_plugins.search.notes import (
     faint_note,
     power_notes,
@@ -20,6 +19,7 @@ from edgewise_plugins.search.notes import (
     why_empty,
 )
 from edgewise_plugins.search.odds import WEAKEST
+from edgewise_plugins.search.rounds import Outcome, search
 from edgewise_plugins.search.short_list import short_list
 from edgewise_plugins.search.table import Table
 from edgewise_plugins.solvers.layout import Floats, Integers
@@ -43,7 +43,6 @@ class Search(Estimator):
 
     uses_factors = True
     uses_weights = True
-    removes_causes = True
 
     false_share: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The expected share of false edges that is allowed. The surest pairs are kept first."""
@@ -55,6 +54,9 @@ class Search(Estimator):
 
     def preparation(self, data: Dataset) -> Sequence[dict[str, Any]]:
         return () if data.is_covariance else ({"name": "nonparanormal", "spare_logarithms": True},)
+
+    def removes_causes(self, analysis: Analysis) -> bool:
+        return True
 
     def memory(self, data: Dataset) -> float:
         """Copies of the table, then per variable its candidate pairs and their substitutes."""

@@ -11,21 +11,24 @@ from edgewise_plugins.solvers.layout import Floats
 
 NOISIEST = 0.6
 """The largest share of a variable's unexplained variance that is taken to be noise."""
-TELLING = 3.0
+TELLING = 4.5
 """Where the leak is a smaller z than this, a shift cannot be told from weak edges."""
+TELLING_IN_READS = 2.0
+"""Reads are known to be noisy, so among them less is asked."""
 UNEVEN = 0.3
 """How much the share of noise differs between variables, relative to its mean."""
 
 
-def noise_share(z: Floats, leak: Floats, joined: Floats) -> float:
+def noise_share(z: Floats, leak: Floats, joined: Floats, *, are_reads: bool) -> float:
     """The share of the leak that pairs without an edge show.
 
     Edges that were missed only add to the upper tail. So the share is the one that leaves as many
     pairs in the lower tail as the null has there, less a standard error.
     """
-    telling = np.abs(leak) > TELLING
+    least = TELLING_IN_READS if are_reads else TELLING
+    telling = np.abs(leak) > least
     z, leak = (z * np.sign(leak))[telling], np.abs(leak[telling])
-    weights = np.minimum(leak - TELLING, 5) * (1 - joined[telling])
+    weights = np.minimum(leak - least, 5) * (1 - joined[telling])
     if weights.sum() < 1e-6 or len(z) < 10:
         return 0.0
     weights /= weights.sum()

@@ -23,7 +23,7 @@ from edgewise_plugins.solvers.screening import pair_products
 ROUNDS = 5
 SCREENED = 2
 """After this many of the rounds, the residuals nominate new candidates."""
-CAUTION = 0.7
+CAUTION = 1.0
 """Taken off the log odds with which an edge is adjusted for, lest doubtful ones prop each other."""
 
 

@@ -7,7 +7,7 @@ significance, but changes their order little. So such a study keeps only its str
 import numpy as np
 
 from edgewise import Dataset
-from edgewise_plugins.preparation.history import MEAN_COUNT, ZERO_RICH, transforms
+from edgewise_plugins.preparation.history import MEAN_COUNT
 from edgewise_plugins.search.rounds import Outcome
 from edgewise_plugins.solvers.layout import Floats, Integers, Mask
 
@@ -28,7 +28,7 @@ def short_list(outcome: Outcome, pairs: Integers, data: Dataset) -> Mask:
     length += np.isinf(scores).sum()
     if len(pairs) <= length:
         return np.full(len(pairs), True)
-    if np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all():
+    if table.are_reads:
         deviations = _deviations(data)[table.columns[outcome.graph.pairs[pairs]]]
         scores = scores + FOLD_CHANGE * table.n * np.log(deviations.min(axis=1))
     return np.argsort(np.argsort(-scores, kind="stable")) < length

@@ -60,12 +60,13 @@ class Stage:
             unexplained=belief.unexplained,
             spread=spread,
         )
+        scaled = graph.z / spread, graph.leak / spread
+        self.noise = noise_share(*scaled, self.joined, are_reads=table.are_reads)
         # In a crowded table, variables that leak past each other are those of one module.
-        self.noise = noise_share(graph.z / spread, graph.leak / spread, self.joined)
         self.noise *= 1 - table.crowding
         self.z = graph.z
         if self.noise:
-            self.z = spread * without_leak(graph.z / spread, self.noise * graph.leak / spread)
+            self.z = spread * without_leak(scaled[0], self.noise * scaled[1])
         self.odds = self._learnt(belief.odds)
         self.log_odds = self.odds.evidence(self.z) + self._prior(self.odds)
 

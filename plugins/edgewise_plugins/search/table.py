@@ -7,6 +7,7 @@ import numpy as np
 from edgewise import Dataset
 from edgewise_plugins.hidden.causes import crowding
 from edgewise_plugins.preparation.closure import lost_precision
+from edgewise_plugins.preparation.history import ZERO_RICH, transforms
 from edgewise_plugins.solvers.gram import gram_matrix, square_root, unit_columns
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 from edgewise_plugins.statistics.ties import allow_for_ties
@@ -46,6 +47,8 @@ class Table:
     """The samples that were scaled down."""
     reopened: bool
     """Whether a sum-to-zero constraint was undone."""
+    are_reads: bool
+    """Whether all variables are log-ratios of counts or fractions."""
     crowding: float
     """From 0 to 1, how surely the table has many small hidden causes left in it."""
 
@@ -93,6 +96,7 @@ class Table:
             inflation=inflation,
             wild=wild,
             reopened=reopened,
+            are_reads=bool(np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all()),
             crowding=crowding(data.hidden_share or 0),
         )
 

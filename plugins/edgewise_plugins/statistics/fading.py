@@ -7,7 +7,7 @@ import numpy as np
 from edgewise_plugins.solvers.layout import Array
 
 
-def ramp(values: Any, none: float, full: float) -> Any:
+def ramp(values: Any, none: Any, full: Any) -> Any:
     """0 at `none` and 1 at `full`, with a straight line between them."""
     return np.clip((values - none) / (full - none), 0, 1)
 
