@@ -42,6 +42,7 @@ nav:
       - preparation.md
   - Methods:
       - default.md
+      - shared-causes.md
       - gaussian.md
       - edge-tests.md
       - association.md

@@ -3,6 +3,8 @@
 Each recipe takes a random generator and returns the spoilt table, the clean one and the true pairs.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -107,32 +109,31 @@ def hubs(rng, n, p, count=1, targets=49, r=0.9, noise=0.0, counted=False):
 
 
 SETTINGS = {
-    "5 factors": (factors, dict(n=300, p=200)),
-    "7 factors": (factors, dict(n=200, p=300, graph="scale-free", count=7, size=0.4)),
-    "10 weak factors": (factors, dict(n=400, p=200, graph="lattice", count=10, size=0.2)),
-    "5 factors, 60 variables": (factors, dict(n=400, p=60, graph="chain")),
-    "12 batches": (batches, dict(n=300, p=200)),
-    "15 batches": (batches, dict(n=240, p=300, graph="hub", count=15, size=0.5)),
-    "two conditions, as counts": (conditions, dict(n=300, p=200)),
-    "a tenth run twice": (run_twice, dict(n=150, p=300, graph="chain")),
-    "series": (series, dict(n=300, p=200)),
-    "metacells": (metacells, dict(n=800, p=100, graph="chain")),
-    "counts, 500 samples": (counts, dict(n=500, p=200, graph="chain")),
-    "counts, 1,000 samples": (counts, dict(n=1000, p=200)),
-    "counts, 3,000 samples": (counts, dict(n=3000, p=200, graph="scale-free")),
-    "a hub, as counts": (hubs, dict(n=300, p=200, counted=True)),
-    "a tenth set to zero": (dropout, dict(n=400, p=200)),
-    "ten counts": (counts, dict(n=500, p=10, graph="chain", dispersion=0.02, depth=0.8)),
-    "hubs, 25 samples": (hubs, dict(n=25, p=100, count=4, targets=24)),
-    "detection limit": (detection_limit, dict(n=300, p=150, graph="chain")),
-    "beside body mass": (beside_body_mass, dict(n=200, p=150, graph="chain")),
-    "noisy regulator of 19": (hubs, dict(n=200, p=20, targets=19, r=0.8, noise=0.08)),
-    "noisy regulator of 29": (hubs, dict(n=200, p=30, targets=29, r=0.7, noise=0.08)),
+    "5 factors": partial(factors, n=300, p=200),
+    "7 factors": partial(factors, n=200, p=300, graph="scale-free", count=7, size=0.4),
+    "10 weak factors": partial(factors, n=400, p=200, graph="lattice", count=10, size=0.2),
+    "5 factors, 60 variables": partial(factors, n=400, p=60, graph="chain"),
+    "12 batches": partial(batches, n=300, p=200),
+    "15 batches": partial(batches, n=240, p=300, graph="hub", count=15, size=0.5),
+    "two conditions, as counts": partial(conditions, n=300, p=200),
+    "a tenth run twice": partial(run_twice, n=150, p=300, graph="chain"),
+    "series": partial(series, n=300, p=200),
+    "metacells": partial(metacells, n=800, p=100, graph="chain"),
+    "counts, 500 samples": partial(counts, n=500, p=200, graph="chain"),
+    "counts, 1,000 samples": partial(counts, n=1000, p=200),
+    "counts, 3,000 samples": partial(counts, n=3000, p=200, graph="scale-free"),
+    "a hub, as counts": partial(hubs, n=300, p=200, counted=True),
+    "a tenth set to zero": partial(dropout, n=400, p=200),
+    "ten counts": partial(counts, n=500, p=10, graph="chain", dispersion=0.02, depth=0.8),
+    "hubs, 25 samples": partial(hubs, n=25, p=100, count=4, targets=24),
+    "detection limit": partial(detection_limit, n=300, p=150, graph="chain"),
+    "beside body mass": partial(beside_body_mass, n=200, p=150, graph="chain"),
+    "noisy regulator of 19": partial(hubs, n=200, p=20, targets=19, r=0.8, noise=0.08),
+    "noisy regulator of 29": partial(hubs, n=200, p=30, targets=29, r=0.7, noise=0.08),
 }
 
 
 def drawn(name, seed):
     """The spoilt and the clean table of a setting, and its true pairs."""
-    recipe, options = SETTINGS[name]
-    spoilt, clean, truth = recipe(np.random.default_rng([seed, *name.encode()]), **options)
+    spoilt, clean, truth = SETTINGS[name](np.random.default_rng([seed, *name.encode()]))
     return pd.DataFrame(spoilt), pd.DataFrame(clean), truth

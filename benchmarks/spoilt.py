@@ -21,12 +21,12 @@ def measured(name, repeats):
         found = score(inferred(spoilt), truth)
         rows.append([found["false"], found["F1"], score(inferred(clean), truth)["F1"]])
     false, f1, clean_f1 = np.mean(rows, axis=0)
-    return name, " × ".join(map(str, spoilt.shape)), f"{false:.0%}", f"{f1:.2f}", f"{clean_f1:.2f}"
+    return name, " x ".join(map(str, spoilt.shape)), f"{false:.0%}", f"{f1:.2f}", f"{clean_f1:.2f}"
 
 
 def main():
     repeats = 10 if "--full" in sys.argv else 3
-    header = ["setting", "samples × variables", "false edges", "F1", "F1 on the clean table"]
+    header = ["setting", "samples x variables", "false edges", "F1", "F1 on the clean table"]
     print_table("Spoilt tables", header, (measured(name, repeats) for name in SETTINGS))
 
 

@@ -107,13 +107,14 @@ def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> 
         return None
     # A forest can mimic a cause that reaches most variables, and would then confirm itself.
     causes_first = reach[large[-len(reach) :]].max(initial=0) > _WIDE_REACH
-    causes_first &= not _has_regulator(loadings[:, large])
+    causes_first &= not _has_regulator(loadings[:, large], n)
     if causes_first and p < _FEW_VARIABLES:  # So can a small network, which a forest does explain.
         network = network_of(rows, closest(rows, 3), n)
         if not _beyond(network, rows, loadings, n, map)[1].any():
             return None
     rest, scale = rows, np.ones((p, 1), rows.dtype)
-    partners, sizes = np.zeros((p, 3), np.int32), np.zeros((p, 3))
+    partners: Integers = np.zeros((p, 3), np.int32)
+    sizes: Floats = np.zeros((p, 3))
     for number in range(rounds):
         if number > 1:
             products = pair_products(rest, np.repeat(np.arange(p), 3), partners.ravel())
@@ -161,10 +162,14 @@ def _beyond(
     return values, presence, turn, target
 
 
-def _has_regulator(loadings: Array) -> bool:
-    """Whether some variable follows these components far more closely than the others do."""
-    unique = np.sort(1 - np.sum(loadings**2, axis=1))
-    return bool(unique[0] < 0.55 * unique[min(loadings.shape[1] + 1, len(unique) - 1)])
+def _has_regulator(loadings: Array, n: float) -> bool:
+    """Whether some variable follows these components more closely than the runners-up allow."""
+    unique = np.log(np.sort(np.maximum(1 - np.sum(loadings**2, axis=1), 1e-6)))
+    others = unique[min(loadings.shape[1], len(unique) // 2) :][:10]
+    scatter = max(float(np.std(others)), np.sqrt(2.5 / n))
+    # Some variable is always the best, so one that is far from exact must lead by more.
+    lead = 2.5 * scatter + 0.4 * ramp(np.exp(unique[0]), 0.12, 0.2)
+    return bool(np.median(others) - unique[0] > lead)
 
 
 def _spoils_sparsity(causes: Causes, rows: Array, n: float) -> bool:

@@ -40,7 +40,7 @@ class Ordered:
         samples = np.argsort(sample_keys, kind="stable")
         rows = rows.take(samples, axis=1)
         columns = np.argsort(rows @ np.sin(np.arange(n)).astype(rows.dtype), kind="stable")
-        columns = columns[rows.any(axis=1)[columns]]
+        columns = columns[np.isin(columns, np.flatnonzero(rows.any(axis=1)))]
         return cls(rows[columns], samples, columns)
 
 

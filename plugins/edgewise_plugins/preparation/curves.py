@@ -239,7 +239,8 @@ class Curves:
     def deviations(self, columns: Array) -> Array:
         """Some variables' log counts less their curves, with zero for what was not observed."""
         deviations = self._basis @ -self._values[:, columns]
-        deviations[self._unobserved[:, columns].nonzero()] = 0
+        unobserved = self._unobserved[:, columns].tocoo()
+        deviations[unobserved.coords] *= 1 - unobserved.data
         deviations += dense(self._table.logs[:, columns])
         return deviations
 
