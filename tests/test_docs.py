@@ -36,10 +36,10 @@ def test_snippets_run(page, in_folder, monkeypatch):
 
 def test_the_tutorial_finds_what_its_text_says(in_folder, monkeypatch):
     names = run_page(ROOT / "docs" / "tutorial.md", monkeypatch)
-    networks = [names[name] for name in ("network", "naive", "adjusted")]
-    clean, naive, adjusted = ew.evaluate(networks, names["truth"]).scores["precision"]
-    assert min(clean, adjusted) > 0.9 and naive < 0.5
-    assert "dominant factor" in {note.kind for note in names["naive"].notes}
+    networks = [names[name] for name in ("network", "naive", "found", "adjusted")]
+    clean, naive, found, adjusted = ew.evaluate(networks, names["truth"]).scores["precision"]
+    assert min(clean, adjusted) > 0.9 and naive < 0.5 < 0.85 < found
+    assert "shared causes" in {note.kind for note in names["found"].notes}
     changed = names["result"].edges.query("change != 'none'")
     assert set(changed["change"]) == {"lost"}
     assert (changed[["source", "target"]] == "V4").any(axis=1).all()

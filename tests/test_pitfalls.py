@@ -185,9 +185,9 @@ def test_transformed_twice():
 def test_batch(method):
     batch = np.arange(200) % 2
     table = noise() + 2 * batch[:, None]
-    assert noted(ew.infer(table, method=method), "dominant factor")
+    assert noted(ew.infer(table, method=method), "shared causes")
     network = ew.infer(table.assign(batch=batch), adjust="batch", method=method)
-    assert not noted(network, "dominant factor")
+    assert not noted(network, "shared causes")
     assert_near_empty(network)
 
 

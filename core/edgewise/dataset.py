@@ -59,6 +59,8 @@ class Dataset:
     """How many independent samples the rows are worth, where that is not their number."""
     hidden_share: float | None = None
     """The share of the samples' dimensions that hidden causes take, once they were allowed for."""
+    keeps_causes: bool = False
+    """Whether the user wants hidden causes to stay in the network."""
     findings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """Tables that the final checks made, which join `Network.tables`."""
     notes: tuple[Note, ...] = ()

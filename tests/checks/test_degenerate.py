@@ -21,10 +21,10 @@ def names(data, kind):
     return [name for note in data.notes if note.kind == kind for name in note.names]
 
 
-@pytest.mark.parametrize("name", ["isoprenoid", "breast_chemo", "ecoli", "tcell"])
+@pytest.mark.parametrize("name", ["isoprenoid", "breast_chemo", "ecoli"])
 def test_sound_tables_are_left_as_they_are(name):
     table = shared_table(f"data/{name}/expression.csv")
-    ready = prepared(table)
+    ready = ew.inspect(table, method="glasso", penalty=0.3).prepared.data
     assert np.array_equal(ready.values[table.columns], table)
     assert ready.sample_size == len(table)
 

@@ -83,7 +83,7 @@ def test_a_real_factor_of_measurements_is_kept(digits):
     table = np.exp(4 + noise(N, 40) / 2 + factor).round(digits)
     ready = ew.inspect(table, method={"name": "glasso", "ranks": False}).prepared.data
     np.testing.assert_array_equal(ready.values[table.columns], table)
-    assert "dominant factor" in kinds(ready)
+    assert "shared causes" in kinds(ready)
 
 
 def test_real_measurements_are_no_reads():
@@ -96,7 +96,7 @@ def test_real_measurements_are_no_reads():
 @pytest.mark.parametrize("variables", [5, 6])
 def test_a_short_chain_is_no_factor(variables):
     for seed in range(5):
-        assert "dominant factor" not in kinds(ew.infer(chain(N, variables, seed)))
+        assert "shared causes" not in kinds(ew.infer(chain(N, variables, seed)))
 
 
 def test_a_skewed_network_is_not_taken_for_depth():
@@ -147,26 +147,8 @@ def test_a_batch_that_moves_genes_either_way_is_named():
     logs = 5 + 0.6 * noise(120, 300) + rng.normal(0, 0.5, (3, 300))[batch]
     counts = named(rng.poisson(np.exp(logs)))
     metadata = pd.DataFrame({"age": rng.normal(size=120), "clinic": batch}, counts.index)
-    assert "It goes with 'clinic':" in notes_text(ew.infer(counts, metadata=metadata))
-    assert "dominant factor" not in kinds(ew.infer(counts, metadata=metadata, adjust="clinic"))
-
-
-def test_counts_are_not_asked_for_as_they_were_before_a_logarithm():
-    network = ew.infer(
-        shared("formats/biom_hdf5/moving_pictures.biom"),
-        metadata=shared("formats/qiime2_metadata/moving_pictures.tsv"),
-        adjust="BodySite",
-        prepare={"name": "prevalence", "share": 0.2},
-    )
-    assert "dominant factor" in kinds(network)
-    assert "logarithm" not in notes_text(network)
-
-
-def test_loading_in_logarithms_is_pointed_out():
-    assert "'composition'" in notes_text(
-        ew.infer(20 + noise(N, 60) + noise(N, 1, 1).to_numpy() / 2)
-    )
-    assert "dominant factor" not in kinds(ew.infer(chain(N, 60)))
+    assert "'clinic' of the metadata" in notes_text(ew.infer(counts, metadata=metadata))
+    assert "shared causes" not in kinds(ew.infer(counts, metadata=metadata, adjust="clinic"))
 
 
 @pytest.mark.parametrize("step", ["clr", "modified-clr", "log-ratio", "nonparanormal"])

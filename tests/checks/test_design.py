@@ -56,7 +56,7 @@ def test_covariates_leave_counts(level):
     rng, metadata = np.random.default_rng(0), sheet(400)
     logs = effects(metadata, 40, 0.3) + noise(400, 40) / 2 + rng.normal(0, 0.5, (400, 1))
     table = named(rng.poisson(level * np.exp(logs)))
-    assert len(ew.infer(table).edges) > 15
+    assert len(ew.infer(table, prepare={"name": "shared-causes", "keep": True}).edges) > 15
     assert len(ew.infer(table, metadata=metadata, adjust=list(metadata)).edges) <= 4
 
 
@@ -113,7 +113,9 @@ def test_repeats_give_no_network(method, within):
 def test_undeclared_repeats_are_grouped(variables, within):
     subjects = np.random.default_rng(0).permutation(np.repeat(np.arange(40), np.arange(40) % 4 + 1))
     table = within * noise(100, variables, 1) + noise(40, variables).to_numpy()[subjects]
-    assert np.array_equal(pd.factorize(ready(table).subjects)[0], pd.factorize(subjects)[0])
+    found = ew.inspect(table, method="pearson").prepared.data.subjects
+    together, truly = found[:, None] == found, subjects[:, None] == subjects
+    assert np.sum(together != truly) < 0.1 * truly.sum()
 
 
 def test_batches_and_factors_are_not_repeats():

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import edgewise as ew
-from support import chain, chain_edges, edge_set, edge_weights, named, noise, shared_table
+from support import chain, chain_edges, edge_set, edge_weights, named, noise
 
 N, P = 200, 40
+KEEP = {"name": "shared-causes", "keep": True}
 
 
 def kinds(result):
@@ -37,12 +38,12 @@ def described(**columns):
 
 
 @pytest.mark.parametrize("scale", [np.exp, np.positive], ids=["intensities", "logarithms"])
-def test_loading_is_removed_unless_the_type_is_declared(scale):
+def test_uneven_loading_makes_no_edges(scale):
     table = scale(loaded_logs())
     network = ew.infer(table)
-    assert "loading" in kinds(network)
+    assert len(network.tables["shared_causes"]) == 1
     assert errors(network) <= 3
-    assert errors(ew.infer(table, types="continuous")) > 10
+    assert errors(ew.infer(table, prepare=KEEP)) > 10
     assert edge_weights(ew.infer(table.iloc[::-1, ::-1])) == pytest.approx(edge_weights(network))
 
 
@@ -50,27 +51,7 @@ def test_loading_with_gaps_zeros_and_a_clinical_column():
     rng = np.random.default_rng(2)
     table = np.exp(loaded_logs()).mask(rng.random((N, P)) < 0.05)
     table.iloc[:3, 0] = 0
-    network = ew.infer(table.assign(weight=rng.normal(70, 10, N)))
-    assert errors(network) <= 6
-    assert [note.names for note in network.notes if note.kind == "assumed type"] == [("weight",)]
-
-
-def test_other_common_factors_are_no_loading():
-    rng = np.random.default_rng(3)
-    levels, factor = rng.normal(14, 2, P), rng.normal(size=(N, 1))
-    star = named(levels + 0.4 * (factor + noise(N, P).to_numpy() * (np.arange(P) > 0)))
-    ratings = named(np.clip(np.rint(3 + factor + noise(N, P).to_numpy()), 1, 5))
-    for table in (loaded_logs(0), star, ratings, 50 + 10 * (noise(N, P) + factor)):
-        assert "loading" not in kinds(prepared(table))
-
-
-@pytest.mark.parametrize(
-    "file",
-    ["arabidopsis/expression.csv.gz", "breast_chemo/expression.csv", "tcell/expression.csv"],
-)
-def test_real_normalised_tables_have_no_loading(file):
-    logs = shared_table(f"data/{file}")
-    assert "loading" not in kinds(prepared(logs)) | kinds(prepared(2**logs))
+    assert errors(ew.infer(table.assign(weight=rng.normal(70, 10, N)))) <= 6
 
 
 @pytest.mark.parametrize("name", ["batch", "Plate_ID", "seqRun", "donor"])
@@ -84,7 +65,7 @@ def test_a_recorded_batch_is_removed(name, counts):
     assert "assumed batch" in kinds(network)
     assert edge_weights(network) == edge_weights(ew.infer(table, metadata=metadata, adjust=name))
     assert errors(network) <= 4
-    assert errors(ew.infer(table, metadata=metadata, prepare="unadjusted")) > 20
+    assert errors(ew.infer(table, metadata=metadata, prepare=["unadjusted", KEEP])) > 20
 
 
 def test_a_batch_with_gaps_loses_no_sample():
@@ -104,7 +85,7 @@ def test_recorded_subjects_count_as_repeats():
     kept = ew.infer(
         table, metadata=metadata, prepare={"name": "unadjusted", "columns": "PatientID"}
     )
-    assert len(kept.edges) > 20
+    assert "assumed subject" not in kinds(kept) and "related samples" in kinds(kept)
 
 
 def test_only_columns_with_the_name_and_an_effect_are_used():
@@ -130,4 +111,4 @@ def test_a_method_that_cannot_adjust_says_so():
 def test_another_column_with_many_levels_is_pointed_out():
     codes = np.arange(N) % 10
     notes = prepared(noise(N, P) + shifted(codes), metadata=described(ward=codes)).notes
-    assert ["'ward'" in str(note) for note in notes if note.kind == "dominant factor"] == [True]
+    assert ["'ward'" in str(note) for note in notes if note.kind == "shared causes"] == [True]

@@ -124,7 +124,7 @@ def test_a_small_dim_group_is_not_taken_for_failed_samples():
 def test_many_distant_groups_are_not_taken_for_repeats(rng):
     parts = [part + rng.normal(0, 9, 10) for part in np.split(noise(160).to_numpy(), 8)]
     result = ew.compare(**labelled(*parts, names="abcdefgh"), method="glasso", penalty=0.5)
-    assert not kinds(result) & {"near duplicates", "dominant factor"}
+    assert not kinds(result) & {"related samples", "shared causes"}
 
 
 def test_gaps_are_filled_from_their_own_group(rng):

@@ -92,8 +92,8 @@ def test_filters_keep_the_strongest_and_surest(show, page, nuclei):
     show(nuclei)
     edges = nuclei.edges
     expect(page.locator("#listed .rows")).to_contain_text(f"of {len(edges)} edges")
-    sure = np.unique(edges["confidence"])[30]
-    slide(page, "confidence", 30)
+    sure = np.unique(edges["confidence"])[10]
+    slide(page, "confidence", 10)
     expect(page.locator("#count")).to_contain_text(f"{(edges.confidence >= sure).sum()} of")
     slide(page, "weight", len(edges) - 5)
     assert column(page, 1) == list(edges[:5].query("confidence >= @sure")["source"])

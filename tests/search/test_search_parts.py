@@ -30,34 +30,38 @@ def confidences(fit):
     return dict(zip(pairs, fit.columns["confidence"], strict=True))
 
 
-def graph_of(values, first, second):
-    """The scored graph of all pairs, with edges between these columns."""
+def graph_of(values, first, second, others=0.0):
+    """The graph of all pairs, sure of the edges between these columns; and which pairs they are."""
     table = Table.of(ew.Dataset.from_matrix(values))
     size, row = len(table.rows), np.argsort(table.columns)
-    edges = np.unique(keys_of(row[first], row[second], size))
-    graph = Graph(table, keys_of(*np.triu_indices(size, 1), size), edges, ew.Runner())
-    return graph, graph.score()
+    keys = keys_of(*np.triu_indices(size, 1), size)
+    joined = np.isin(keys, keys_of(row[first], row[second], size))
+    return Graph(table, keys, np.where(joined, 1, others), ew.Runner()), joined
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(0, 1000))
-def test_regressions_equal_least_squares_and_swaps_equal_refits(seed):
-    first, second = np.random.default_rng(seed).integers(8, size=(2, 10))
-    graph, [(leaving, entering, z)] = graph_of(chain(60, 8, seed).to_numpy(), first, second)
-    rows, coefficients = graph.table.rows, graph.coefficients().toarray()
-    for node in range(8):
-        neighbours = graph.partner[(graph.owner == node) & np.repeat(graph.joined, 2)]
-        exact = np.linalg.lstsq(rows[neighbours].T, rows[node])[0]
-        np.testing.assert_allclose(coefficients[node, neighbours], exact, atol=1e-9)
-    for old, new, expected in zip(leaving // 2, entering // 2, z, strict=True):
-        graph.flip(np.array([old]))
-        assert graph.z[new] == pytest.approx(expected)
-        graph.flip(np.array([old]))
+def test_sure_neighbours_get_least_squares_and_the_exact_partial_correlations(seed):
+    graph, _ = graph_of(chain(60, 8, seed).to_numpy(), *np.triu_indices(8, 1))
+    precision = np.linalg.inv(graph.table.rows @ graph.table.rows.T)
+    slopes = np.eye(8) - precision / precision.diagonal()[:, None]
+    np.testing.assert_allclose(graph.coefficients().toarray(), slopes, atol=1e-3)
+    np.testing.assert_allclose(graph.unexplained(), 1 / precision.diagonal(), atol=0.02)
+    exact = (np.sign(slopes) * np.sqrt(np.abs(slopes * slopes.T)))[tuple(graph.pairs.T)]
+    np.testing.assert_allclose(graph.partial_correlations(np.arange(28)), exact, atol=1e-3)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(0, 1000), st.floats(0, 0.9))
+def test_scores_change_little_with_the_belief(seed, others):
+    values, ends = chain(60, 8, seed).to_numpy(), (np.arange(3), np.arange(1, 4))
+    before, after = (graph_of(values, *ends, others + step)[0].z for step in (0, 0.002))
+    np.testing.assert_allclose(before, after, atol=0.1)
 
 
 def test_z_is_standard_normal_off_the_true_graph():
-    graph, _ = graph_of(chain(300, 150).to_numpy(), np.arange(149), np.arange(1, 150))
-    z = graph.z[~graph.joined]
+    graph, joined = graph_of(chain(300, 150).to_numpy(), np.arange(149), np.arange(1, 150))
+    z = graph.z[~joined]
     assert z.mean() == pytest.approx(0, abs=0.04)
     assert z.std() == pytest.approx(1, abs=0.04)
 
@@ -151,7 +155,7 @@ def test_a_covariance_matrix_gives_the_network_of_its_table(shape):
 
 def test_effective_sample_size_is_the_n():
     values = np.repeat(noise(20, 30).to_numpy(), 10, axis=0)
-    assert fitted(values).n_edges > 30
+    assert fitted(values, size=20).diagnostics["sample_size"] <= 20
     assert fitted(values, size=20).n_edges == 0
     with pytest.raises(ew.InputError, match="at least 6"):
         fitted(values, size=4.5)

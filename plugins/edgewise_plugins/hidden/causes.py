@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgewise_plugins.hidden.components import EXACT, leading
-from edgewise_plugins.hidden.forest import Forest, closest, typical_z, unit_rows
+from edgewise_plugins.hidden.forest import Forest, closest, network_of, normalised
 from edgewise_plugins.solvers.gram import gram_matrix, square_root
-from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map
+from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 from edgewise_plugins.solvers.screening import pair_products
 from edgewise_plugins.statistics.fading import ramp
 
 ROUNDS = 5
 UNEXPLAINED = 2.5
 """The eigenvalue that a sparse network can have beyond what its forest explains."""
-PERVASIVE = 1.6
+PERVASIVE = 1.45
 """The same, in a direction that explains a fifth of the typical variable."""
 VARIABLES_EACH = 8
 """A cause can be told from a network only if there are this many variables for each."""
@@ -30,7 +30,9 @@ CROWDED_SIZES = ((30, 150), (1.0, 2.5))
 """Numbers of samples, and the sizes at which a crowded table's causes then stay, relative to an
 ordinary direction. Much of them is biology, but few samples have no power to spare for it."""
 _WIDE_REACH = 0.03
-_FEW_VARIABLES = 80
+"""A component that explains this share of the typical variable may be mimicked by a forest."""
+_NETWORK_REACH = 12
+"""A sparse network explains at most this much of the typical variable, over their number."""
 _FIRST_LOOK = 24
 _DIRECTIONS = 400
 _FIRST_SAMPLES = 2000
@@ -56,7 +58,9 @@ class Causes:
 
     def removed_from(self, rows: Array) -> Array:
         taken = self.loadings * (1 - self.remaining).astype(rows.dtype)
-        return rows - taken @ (self.weights.T @ rows)
+        rest = taken @ -(self.weights.T @ rows)
+        rest += rows
+        return rest
 
 
 def crowding(share: float) -> float:
@@ -75,27 +79,17 @@ def find_causes(rows: Array, n: float, map: Map = map) -> Causes | None:
     # A quick look spares a table without causes most of the work.
     step = 1 + rows.shape[1] // _FIRST_SAMPLES
     if step > 1 or min(rows.shape) > EXACT:
-        some = unit_rows(rows[:, ::step])
+        some = normalised(rows[:, ::step])
         if _fitted(some, min(n, some.shape[1]), _FIRST_LOOK, 1, map) is None:
             return None
     if rows.shape[1] > 2 * len(rows):  # Shorter rows with the same dot products.
         rows = square_root(gram_matrix(rows.T, map=map).astype(float)).astype(rows.dtype)
     causes = _fitted(rows, n, _DIRECTIONS, ROUNDS, map)
-    if causes is None or _spoils_sparsity(causes, rows, n):
+    if causes is None or causes.count < 0.5 or _spoils_sparsity(causes, rows, n):
         return None
     # Where the causes are nearly all that a few samples show, only noise would be left of them.
     spared = ramp(causes.variance, 0.8, 0.88) * ramp(n, 60, 40) * crowding(causes.count / n)
     return replace(causes, remaining=causes.remaining ** (1 - spared))
-
-
-def network_of(rows: Array, nearest: tuple[Integers, Floats], n: float | None = None) -> Forest:
-    """The forest of the links that stand out from chance, and from what typical pairs share."""
-    partners, sizes = nearest
-    noise = max((n or rows.shape[1]) - 3, 1) ** -0.5
-    # The bound keeps a hub that has most variables as its targets from hiding its own links.
-    chance = np.clip(typical_z(rows), noise, 1.6 * noise) * np.sqrt(2 * np.log(len(rows)))
-    z = np.arctanh(np.minimum(sizes, 1 - 1e-9))
-    return Forest.spanning(rows, partners, np.tanh(z) * ramp(z, chance, 1.3 * chance))
 
 
 def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> Causes | None:
@@ -106,12 +100,11 @@ def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> 
     if not large.any():
         return None
     # A forest can mimic a cause that reaches most variables, and would then confirm itself.
-    causes_first = reach[large[-len(reach) :]].max(initial=0) > _WIDE_REACH
-    causes_first &= not _has_regulator(loadings[:, large], n)
-    if causes_first and p < _FEW_VARIABLES:  # So can a small network, which a forest does explain.
+    widest = reach[large[-len(reach) :]].max(initial=0)
+    causes_first = widest > _WIDE_REACH and not _has_regulator(loadings[:, large], n)
+    if causes_first and widest * p < _NETWORK_REACH:  # A network may reach that far too.
         network = network_of(rows, closest(rows, 3), n)
-        if not _beyond(network, rows, loadings, n, map)[1].any():
-            return None
+        causes_first = _beyond(network, rows, loadings, n, map)[1].max() > 0.2
     rest, scale = rows, np.ones((p, 1), rows.dtype)
     partners: Integers = np.zeros((p, 3), np.int32)
     sizes: Floats = np.zeros((p, 3))
@@ -156,7 +149,8 @@ def _beyond(
     new = network.innovations(loadings * scale)
     values, turn = np.linalg.eigh(gram_matrix(new, map=map).astype(float))
     turn = turn.astype(rows.dtype)
-    total = float(np.sum(network.innovations(rows * scale) ** 2, dtype=float))
+    parts = (rows[:, part] * scale for part in blocks(rows.shape[1], 1 + 2**18 // len(rows)))
+    total = sum(float(np.sum(network.innovations(part) ** 2, dtype=float)) for part in parts)
     reach = np.median((loadings @ turn[:, -_FIRST_LOOK:]) ** 2, axis=0)
     presence, target = _sizes(values, total, n, len(rows), reach)
     return values, presence, turn, target
@@ -200,7 +194,10 @@ def _sizes(values: Floats, total: float, n: float, p: int, reach: Floats) -> tup
     # A sparse network seldom moves the typical variable much in any one direction.
     unexplained = np.full(len(values), UNEXPLAINED)
     unexplained[-len(reach) :] -= ramp(reach, 0.1, 0.2) * (UNEXPLAINED - PERVASIVE)
-    edge = np.maximum((1 + np.sqrt(p / (n - 1))) ** 2, unexplained)
+    # Sampling lifts such an eigenvalue (Baik and Silverstein 2006), or hides it below the edge.
+    ratio = p / (n - 1)
+    unexplained = np.maximum(unexplained, 1 + np.sqrt(ratio))
+    edge = unexplained * (1 + ratio / (unexplained - 1))
     allowed = np.clip(min(p / VARIABLES_EACH, n / 2) - np.arange(len(values))[::-1], 0, 1)
     level = total / p
     for _ in range(100):

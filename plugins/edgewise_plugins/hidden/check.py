@@ -2,22 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from edgewise import Analysis, Dataset, InputError, Runner, Step, listing
-from edgewise_plugins.checks.base import SampleCheck, group_masks, within_groups
-from edgewise_plugins.datatypes.summary import name_order, spread
-from edgewise_plugins.hidden.causes import find_causes
-from edgewise_plugins.hidden.describing import explaining, related_note, summary
-from edgewise_plugins.hidden.relatives import MOST_SAMPLES, families, find_relatives, inflation
-from edgewise_plugins.hidden.table import Ordered, has_known_design, without_sharing
-from edgewise_plugins.statistics.ranks import normal_scores
-
-_GLANCE = 128
-"""How many variables are looked at for a method that leaves the values as they are."""
-_FEWEST_FAMILIES = 8
-_NOTABLE = 1.1
-"""Below this inflation, a method that leaves the values gives its published result."""
+from edgewise_plugins.checks.base import SampleCheck
+from edgewise_plugins.hidden.glance import counting_relatives, naming_causes
+from edgewise_plugins.hidden.relatives import MOST_SAMPLES
+from edgewise_plugins.hidden.table import has_known_design, without_sharing
 
 
 class SharedCauses(Step):
@@ -31,6 +20,11 @@ class SharedCauses(Step):
     """Leave them in the network, and only describe them."""
 
     def apply(self, data: Dataset, analysis: Analysis) -> Dataset:
+        if self.table is not None or data.is_covariance:
+            raise InputError(
+                f"step '{self.name}' acts on the samples of all tables together, so it takes "
+                "neither a 'table' nor a covariance matrix."
+            )
         return data
 
 
@@ -50,49 +44,10 @@ class Sharing(SampleCheck):
                 f"{reason if other.any() else 'the samples are in groups or series'}. Leave it "
                 "out, and name the causes that you know under 'adjust'."
             )
-        by_default = analysis.method.removes_causes(analysis)
-        if is_whole and not other.any() and (by_default or (asked and not asked.keep)):
+        data = replace(data, keeps_causes=True) if asked and asked.keep else data
+        if is_whole and not other.any() and (asked or analysis.method.removes_causes(analysis)):
             with Runner(jobs=analysis.jobs) as runner:
-                return without_sharing(data, runner.map, keep_causes=bool(asked and asked.keep))
-        if asked:
-            data = replace(data, hidden_share=0.0)
-        measured = np.flatnonzero(~np.isin(data.types, ["binary", "categorical"]))
-        some = data.select(measured[spread(len(measured), _GLANCE)])
+                return without_sharing(data, runner.map)
         if not has_known_design(data) and data.n_samples <= MOST_SAMPLES:
-            data = _counting_relatives(data, some)
-        return _naming_causes(data, some) if is_whole else data
-
-
-def _counting_relatives(data: Dataset, some: Dataset) -> Dataset:
-    """Lower each group's sample size, and let resampling keep a family of repeats together."""
-    inflations, roots = np.ones(data.n_samples), np.arange(data.n_samples)
-    for rows in map(np.flatnonzero, group_masks(data)):
-        table = Ordered.of(normal_scores(some.dense()[rows]))
-        if relatives := find_relatives(table.rows):
-            samples = rows[table.samples]
-            inflations[rows], roots[samples] = inflation(relatives), samples[families(relatives)]
-    if inflations.max() < _NOTABLE:
-        return data
-    subjects = np.unique(data.samples.to_numpy(str)[roots], return_inverse=True)[1]
-    sizes = np.bincount(subjects)
-    data = data.inflated(inflations)
-    if sizes.max() <= data.n_samples / _FEWEST_FAMILIES:
-        data = replace(data, subjects=subjects)
-    worth = f"makes the {data.n_samples:,} samples count as {data.sample_size:,.0f}"
-    return related_note(data, np.flatnonzero(sizes[subjects] > 1), worth)
-
-
-def _naming_causes(data: Dataset, some: Dataset) -> Dataset:
-    some = some.select(some.types == "continuous").take(
-        name_order(data)[spread(data.n_samples, 400)]
-    )
-    table = Ordered.of(normal_scores(within_groups(some)))
-    causes = find_causes(table.rows, min(data.sample_size, some.n_samples))
-    if causes is None or causes.count < 1:
-        return data
-    explained = explaining(some.metadata.take(table.samples), table.rows.T @ causes.weights)
-    message = (
-        f"{summary(causes, explained)}. Edges may only reflect it: to take it out, name what you "
-        "know under 'adjust', or add the step 'shared-causes'"
-    )
-    return data.noting("shared causes", message)
+            data = counting_relatives(data)
+        return naming_causes(data) if is_whole else data

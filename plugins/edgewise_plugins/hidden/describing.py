@@ -14,6 +14,7 @@ from edgewise_plugins.hidden.causes import Causes
 from edgewise_plugins.preparation.depth import is_recorded_depth
 from edgewise_plugins.solvers.layout import Floats, Integers
 
+NODE_COLUMNS = ("shared_variance", "main_cause")
 _LEADING = 10
 _EXPLAINS = 0.2
 """The share of a cause's variance, beyond chance, that a column of the metadata must explain."""
@@ -39,16 +40,22 @@ def described(
     shared[columns], main[columns] = squares.sum(axis=1), squares.argmax(axis=1) + 1
     data = replace(
         data,
-        annotations=data.annotations.assign(shared_variance=shared, main_cause=main),
+        annotations=data.annotations.assign(**dict(zip(NODE_COLUMNS, (shared, main), strict=True))),
         findings={**data.findings, "shared_causes": table},
     )
-    if is_removed and table["removed"].max() > 0.1:
+    removed = table["variance"] @ table["removed"] / table["variance"].sum()
+    if not is_removed:
+        fate = "That was kept in, as asked"
+    elif removed < 0.1:
         fate = (
-            "That was mostly taken out, so that edges are direct; the table 'shared_causes' "
-            "describes it, and the step 'shared-causes:keep=true' keeps it in"
+            "That was left in, as these few samples show little else. Edges may only reflect it, "
+            "so name what you know under 'adjust' or 'subject'"
         )
     else:
-        fate = "That was left in, so edges may only reflect it; see the table 'shared_causes'"
+        fate = (
+            f"{removed:.0%} of that was taken out; the step 'shared-causes:keep=true' keeps it in"
+        )
+    fate += ". The table 'shared_causes' describes it"
     return data.noting("shared causes", f"{summary(causes, explained)}. {fate}")
 
 

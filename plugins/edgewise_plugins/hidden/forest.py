@@ -11,6 +11,7 @@ from scipy import sparse
 
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 from edgewise_plugins.solvers.screening import BLOCK, best_partners, pair_products
+from edgewise_plugins.statistics.fading import ramp
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,25 @@ class Forest:
         return cls(parents, slopes)
 
     def innovations(self, rows: Array, strongest: float = 0.97) -> Array:
-        """What the parents leave unexplained, rescaled, with slopes of at most `strongest`."""
+        """What the parents leave unexplained, rescaled as if no slope exceeded `strongest`."""
         if not self.slopes.any():
             return rows
-        slopes = np.clip(self.slopes, -strongest, strongest).astype(rows.dtype)[:, None]
+        slopes = self.slopes.astype(rows.dtype)[:, None]
         innovations = rows[self.parents]
         innovations *= -slopes
         innovations += rows
-        innovations /= np.sqrt(1 - slopes**2)
+        innovations /= np.sqrt(1 - np.minimum(slopes**2, strongest**2))
         return innovations
+
+
+def network_of(rows: Array, nearest: tuple[Integers, Floats], n: float | None = None) -> Forest:
+    """The forest of the links that stand out from chance, and from what typical pairs share."""
+    partners, sizes = nearest
+    noise = max((n or rows.shape[1]) - 3, 1) ** -0.5
+    # The bound keeps a hub that has most variables as its targets from hiding its own links.
+    chance = np.clip(typical_z(rows), noise, 1.6 * noise) * np.sqrt(2 * np.log(len(rows)))
+    z = np.arctanh(np.minimum(sizes, 1 - 1e-9))
+    return Forest.spanning(rows, partners, np.tanh(z) * ramp(z, chance, 1.3 * chance))
 
 
 def closest(rows: Array, count: int, map: Map = map) -> tuple[Integers, Floats]:
@@ -75,5 +86,5 @@ def typical_z(rows: Array) -> float:
     return 1.4826 * float(np.arctanh(min(np.median(np.abs(some @ some.T)), 0.99)))
 
 
-def unit_rows(rows: Array) -> Array:
+def normalised(rows: Array) -> Array:
     return rows / np.sqrt(np.maximum(np.einsum("is,is->i", rows, rows), 1e-30))[:, None]

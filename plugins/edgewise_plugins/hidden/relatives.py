@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from edgewise_plugins.hidden.causes import network_of
-from edgewise_plugins.hidden.forest import Forest, closest, typical_z, unit_rows
+from edgewise_plugins.hidden.forest import Forest, closest, network_of, normalised, typical_z
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map
-from edgewise_plugins.solvers.screening import best_partners
+from edgewise_plugins.solvers.screening import best_partners, pair_products
 from edgewise_plugins.statistics.fading import ramp
 
 CIRCLE = 12
@@ -16,6 +15,8 @@ WIDEST_CIRCLE = 100
 """Groups up to this size are relatives too, if they are far tighter than a batch is."""
 MOST_SAMPLES = 20_000
 """Beyond this, comparing all samples would take longer than the network does."""
+FEWEST_LEFT = 6
+"""Relatives are a guess, so they never leave fewer samples than a network needs."""
 _VARIABLES = 400
 _PROBES = 200
 _LINKS = 4
@@ -25,18 +26,20 @@ def find_relatives(rows: Array, map: Map = map) -> Forest | None:
     """A forest among the samples, given a unit row for each variable; None if few are related."""
     rows = rows[:: 1 + len(rows) // _VARIABLES]
     n = rows.shape[1]
-    if not 3 * _LINKS <= n <= MOST_SAMPLES or len(rows) < 6:
+    if not 2 * _LINKS <= n <= MOST_SAMPLES or len(rows) < 6:
         return None
     # Variables that repeat each other, and single large values, make strangers look alike.
-    new = network_of(rows, closest(rows, _LINKS)).innovations(rows)
-    samples = unit_rows(np.clip(new, -3 / n**0.5, 3 / n**0.5).T.astype(np.float32, order="C"))
-    circle, noise = min(CIRCLE, n // 3), typical_z(samples)
+    # But among few samples, relatives make the variables look like that.
+    new = network_of(rows, closest(rows, _LINKS)).innovations(rows) if n > 3 * CIRCLE else rows
+    samples = normalised(np.clip(new, -3 / n**0.5, 3 / n**0.5).T.astype(np.float32, order="C"))
+    circle, noise = int(np.clip(n // 3, _LINKS, CIRCLE)), typical_z(samples)
     widest = int(np.clip(n // 6, circle, WIDEST_CIRCLE))
     chance = max(noise, 1e-6) * np.sqrt(2 * np.log(n))
 
     def excess_of(sizes: Floats) -> Floats:
         z = np.arctanh(np.minimum(sizes, 0.999))
-        shared = np.minimum(z[:, circle - 1], z[:, -1] + 1) - 1.5 * noise
+        gap = z[:, circle - 1] - z[:, -1]
+        shared = z[:, circle - 1] - gap * ramp(gap, 0.8, 1.5) - 1.5 * noise
         return z[:, :_LINKS] - np.maximum(shared, 0)[:, None]
 
     probes = np.arange(0, n, 1 + n // _PROBES)
@@ -47,7 +50,11 @@ def find_relatives(rows: Array, map: Map = map) -> Forest | None:
     partners, sizes = closest(samples, widest, map)
     excess = excess_of(sizes)
     strengths = np.tanh(excess) * ramp(excess, chance, 1.3 * chance) * common
-    return Forest.spanning(samples, partners[:, :_LINKS], strengths)
+    forest = Forest.spanning(samples, partners[:, :_LINKS], strengths)
+    # A strong link is beyond doubt, so its size is that of the values as they are.
+    plain = pair_products(normalised(rows.T), np.arange(n), forest.parents).clip(-0.9999, 0.9999)
+    slopes = forest.slopes + ramp(np.abs(forest.slopes), 0.5, 0.7) * (plain - forest.slopes)
+    return Forest(forest.parents, slopes) if slopes.any() else None
 
 
 def inflation(relatives: Forest) -> float:
@@ -65,8 +72,16 @@ def inflation(relatives: Forest) -> float:
 
 
 def families(relatives: Forest) -> Integers:
-    """The root of each sample's tree."""
-    roots = relatives.parents
+    """The root of each sample's tree, if only links of more than 0.5 count."""
+    roots = np.where(
+        np.abs(relatives.slopes) > 0.5, relatives.parents, np.arange(len(relatives.slopes))
+    )
     while not np.array_equal(roots[roots], roots):
         roots = roots[roots]
     return roots
+
+
+def members(relatives: Forest) -> Integers:
+    """The samples that have a relative."""
+    children = np.flatnonzero(relatives.slopes)
+    return np.union1d(children, relatives.parents[children])

@@ -7,13 +7,14 @@ import numpy as np
 from edgewise import Dataset
 from edgewise_plugins.hidden.causes import crowding, find_causes
 from edgewise_plugins.hidden.describing import described, related_note
-from edgewise_plugins.hidden.forest import unit_rows
-from edgewise_plugins.hidden.relatives import find_relatives
+from edgewise_plugins.hidden.forest import normalised
+from edgewise_plugins.hidden.relatives import FEWEST_LEFT, find_relatives, members
 from edgewise_plugins.solvers.gram import unit_columns
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 
 CLOSEST = 0.85
 """The difference between closer relatives is mostly error, and is not magnified any further."""
+_MANY = 60
 _PRECISE = 2**21
 """A table with more values is worked on in single precision."""
 
@@ -49,39 +50,46 @@ def has_known_design(data: Dataset) -> bool:
     return any(each is not None for each in (data.subjects, data.ticks, data.inflations))
 
 
-def without_sharing(data: Dataset, map: Map = map, *, keep_causes: bool = False) -> Dataset:
+def without_sharing(data: Dataset, map: Map = map) -> Dataset:
     """The table with its samples made independent and its hidden causes scaled down.
 
     Each variable keeps its variance.
     """
-    table, n = Ordered.of(data.dense()), data.sample_size
+    table, size = Ordered.of(data.dense()), data.sample_size
+    if data.weights is not None:  # All samples show the causes, whatever they count for later.
+        size *= data.n_samples * (data.weights @ data.weights) / data.weights.sum() ** 2
+    n = size
     relatives = None if has_known_design(data) else find_relatives(table.rows, map)
     rows = table.rows
     if relatives:
         # A nearly exact repeat adds only a little of a sample.
         n *= np.mean(np.minimum((1 - relatives.slopes**2) / (1 - CLOSEST**2), 1))
+        n = max(n, min(size, FEWEST_LEFT))
         rows = relatives.innovations(rows.T, CLOSEST).T
-        rows = unit_rows(np.ascontiguousarray(rows - rows.mean(axis=1, keepdims=True)))
+        rows = normalised(np.ascontiguousarray(rows - rows.mean(axis=1, keepdims=True)))
     causes = find_causes(rows, n, map)
-    if relatives and causes and crowding(causes.count / n) > 0.5:
+    if relatives and causes and n > _MANY and crowding(causes.count / n) > 0.5:
         # So many causes describe the relatives too, and without magnifying their errors.
-        rows, relatives, n = table.rows, None, data.sample_size
+        rows, relatives, n = table.rows, None, size
         causes = find_causes(rows, n, map)
 
     data = replace(data, hidden_share=causes.count / n if causes else 0.0)
     if relatives:
-        related = table.samples[relatives.slopes != 0]
-        worth = f"was taken out, and the {data.n_samples:,} samples count as {n:,.0f}"
-        data = related_note(replace(data, effective_size=float(n)), related, worth)
+        related = table.samples[members(relatives)]
+        worth = "was taken out"
+        worth += f", which leaves a sample size of {n:,.0f}" if n < size - 1 else ""
+        data = related_note(
+            replace(data, effective_size=data.sample_size * n / size), related, worth
+        )
     if causes:
         scores = np.empty((data.n_samples, len(causes.remaining)))
         scores[table.samples] = table.rows.T @ causes.weights
-        data = described(data, causes, table.columns, scores, is_removed=not keep_causes)
-        rows = rows if keep_causes else causes.removed_from(rows)
+        data = described(data, causes, table.columns, scores, is_removed=not data.keeps_causes)
+        rows = rows if data.keeps_causes else causes.removed_from(rows)
     if rows is table.rows:
         return data
     matrix = np.zeros(data.matrix.shape)
-    rows = unit_rows(rows) * data.n_samples**0.5
+    rows = normalised(rows) * data.n_samples**0.5
     matrix[:, table.columns] = rows.take(np.argsort(table.samples), axis=1).T
     matrix *= data.dense().std(axis=0)
     return replace(data, matrix=matrix)

@@ -9,11 +9,11 @@ from scipy.special import ndtri
 from edgewise import Analysis, Dataset, Runner, Step
 from edgewise_plugins.checks.base import units
 from edgewise_plugins.checks.memory import dense_values
-from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.preparation.depth import sequenced
 from edgewise_plugins.preparation.history import ZERO_RICH, transforms
 from edgewise_plugins.preparation.logs import LogRatio
 from edgewise_plugins.solvers.layout import Array
+from edgewise_plugins.statistics.fading import ramp
 from edgewise_plugins.statistics.ranks import rank_scores
 
 
@@ -30,8 +30,8 @@ class Nonparanormal(Step):
     function: Literal["shrinkage", "truncation"] = "shrinkage"
     """How ranks are kept off 0 and 1: divided by n + 1, or divided by n and clipped."""
     spare_logarithms: bool = False
-    """Only winsorise a table that has five times as many variables as samples and is not skewed.
-    Ranks of few samples lose what sets a strong pair apart, such as genes that are on or off."""
+    """With no groups and five times as many variables as samples, only winsorise log-ratios and
+    variables that are not skewed. Ranks of few samples lose genes that are on or off."""
 
     def apply(self, data: Dataset, analysis: Analysis) -> Dataset:
         if (reads := sequenced(data)).any():  # their ranks would mostly be those of depth
@@ -41,11 +41,15 @@ class Nonparanormal(Step):
         values = dense_values(data)
         # Zeros differ only by their sample's depth, and ranks would magnify those differences.
         kept = transforms(data) == ZERO_RICH
-        if self.spare_logarithms and _are_wide_logarithms(values, np.flatnonzero(~kept)):
+        is_wide = (
+            self.spare_logarithms and data.groups is None and data.n_variables >= 5 * len(values)
+        )
+        if is_wide and np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all():
             scores = _winsorised(values)
         else:
             with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
                 scores = rank_scores(values, self._score, map=runner.map)
+            scores = _unless_symmetric(scores, values) if is_wide else scores
         if kept.any():
             np.copyto(scores, values, where=kept)
         return replace(data, matrix=scores).typed("continuous")
@@ -58,16 +62,15 @@ class Nonparanormal(Step):
         return ndtri(np.clip(ranks / n, margin, 1 - margin))
 
 
-def _are_wide_logarithms(values: Array, columns: Array) -> bool:
-    if values.shape[1] < 5 * len(values) or not len(columns) or np.isnan(values).any():
-        return False
-    scaled = units(values[:, columns[spread(len(columns), 2000)]])
-    skewness = np.einsum("sj,sj,sj->j", scaled, scaled, scaled) * len(values) ** 0.5
-    return bool(np.median(np.abs(skewness)) < 1)
-
-
 def _winsorised(values: Array) -> Array:
-    """With the most extreme value at each end, or one in 100, set to the next."""
+    """With the most extreme value at each end, or one in 100, set to the next, if any are left."""
     cut = max(len(values) // 100, 1)
-    ordered = np.sort(values, axis=0)
-    return np.clip(values, ordered[cut], ordered[-1 - cut])
+    low, high = np.sort(values, axis=0)[[cut, -1 - cut]]
+    return np.clip(values, np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
+
+
+def _unless_symmetric(scores: Array, values: Array) -> Array:
+    """The scores of skewed variables, the winsorised values of others, and a blend in between."""
+    scaled, root = units(values), len(values) ** 0.5
+    ranked = ramp(np.abs(np.einsum("sj,sj,sj->j", scaled, scaled, scaled)) * root, 1, 2)
+    return ranked * scores + (1 - ranked) * root * units(_winsorised(scaled))

@@ -1,12 +1,14 @@
 """The default method for continuous data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from edgewise import Analysis, Dataset, Estimator, Fit, InputError, Problem
+from edgewise_plugins.hidden.describing import NODE_COLUMNS
 from edgewise_plugins.hidden.table import without_sharing
 from edgewise_plugins.search.background import background_size
 from edgewise_plugins.search.candidates import keys_of
@@ -14,7 +16,7 @@ from edgewise_plugins.search.graph import Graph
 from edgewise_plugins.search.notes import (
     faint_note,
     power_notes,
-    shortlist_note,
+    short_list_note,
     table_notes,
     why_empty,
 )
@@ -60,7 +62,7 @@ class Search(Estimator):
 
     def memory(self, data: Dataset) -> float:
         """Copies of the table, then per variable its candidate pairs and their substitutes."""
-        return data.n_variables * (2 * 8.0 * data.n_samples + 50_000)
+        return data.n_variables * (4 * 8.0 * data.n_samples + 50_000)
 
     def seconds(self, data: Dataset) -> float:
         return 4 * screening_seconds(*data.matrix.shape) + 1e-3 * data.n_variables
@@ -83,7 +85,7 @@ class Search(Estimator):
         if not self._is_loosened:
             kept[:n_sure] = short_list(outcome, ranked[:n_sure], data)
         edges, candidates = _edges(outcome, ranked[kept]), _edges(outcome, ranked[~kept][:10])
-        n_edges, missed = edges.n_edges, float(np.sum(confidence[~kept]))
+        n_edges, missed = edges.n_edges, float(np.sum(confidence[n_sure:]))
         diagnostics = {
             "sample_size": table.n,
             "expected_false_edges": float(np.sum(1 - confidence[kept])),
@@ -96,13 +98,17 @@ class Search(Estimator):
         background = background_size(outcome.odds.spread, table)
         notes = [*data.notes[len(problem.data.notes) :], *table_notes(table, background, data)]
         if n_edges < n_sure:
-            notes.append(shortlist_note(n_edges, n_sure))
+            notes.append(short_list_note(n_edges, n_sure))
         if faint.any():
             notes.append(faint_note(int(faint.sum()), self.min_correlation))
         if n_edges:
             notes += power_notes(n_edges, missed, data)
         else:
             notes.append(why_empty(candidates, background, data))
+        if data is not problem.data and data.findings:
+            tables = {name: table.copy for name, table in data.findings.items()}
+            columns = {name: data.annotations[name].to_numpy() for name in NODE_COLUMNS}
+            edges = replace(edges, tables=tables, node_columns=columns)
         return edges.adding(*notes, diagnostics=diagnostics)
 
     def strongest(self, problem: Problem, count: int) -> Fit:
@@ -114,6 +120,8 @@ class Search(Estimator):
 
     def refit(self, problem: Problem, fit: Fit) -> Fit:
         """The weights of the same edges, from regressing each variable on its neighbours there."""
+        if problem.data.inflations is None:  # A resample's repeated rows are no relatives.
+            problem = replace(problem, data=problem.data.inflated(np.ones(problem.data.n_samples)))
         table = self._table(problem)
         rows = np.full(problem.data.n_variables, -1)
         rows[table.columns] = np.arange(len(table.columns))

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from edgewise_plugins.solvers.jit import inner, kernel
 from edgewise_plugins.solvers.layout import Floats, Integers
 
-# What `regress` stores for each end of a pair. Given the end's other neighbours, with r the partial
-# correlation: r / sqrt(1 - r^2), the variance left of this end and of the other, the degrees of
-# freedom less a half, and the covariance that would leak past those neighbours if all that is
-# unexplained in them were measurement noise. Then the other end's coefficient. Last, if it is a
-# neighbour, the odds that it stands in for a near copy, and if not, its own claim as such a copy.
-SLOPE, OWN_VARIANCE, OTHER_VARIANCE, FREEDOM, LEAK, COEFFICIENT, DOUBT, CLAIM = range(8)
+# What `regress` stores for each end of a pair, given the end's other neighbours.
+SLOPE = 0  # r / sqrt(1 - r^2), where r is the partial correlation
+OWN_VARIANCE = 1  # what is left of this end's variance
+OTHER_VARIANCE = 2  # and of the other end's
+FREEDOM = 3  # the degrees of freedom, less a half
+LEAK = 4  # the covariance to expect if all that is unexplained in the neighbours were noise
+COEFFICIENT = 5  # the other end's coefficient in the regression
+DOUBT = 6  # for a neighbour, the odds that it only stands in for a near copy
+CLAIM = 7  # for such a copy, the probability that it is the true neighbour
 N_STATISTICS = 8
 
 # A variable with less than this share of its variance unexplained counts as fully explained.

@@ -19,7 +19,13 @@ def table_notes(table: Table, background: float, data: Dataset) -> list[Note]:
             "this causes was removed, assuming that most pairs are unrelated"
         )
         notes.append(Note("constant sum", message))
-    if background:
+    if table.crowding > 0.5:
+        message = (
+            "The table has hidden causes of every size, so an edge joins variables that vary "
+            "closely together beyond the larger causes, and need not be direct within its module"
+        )
+        notes.append(Note("crowded", message))
+    elif background:
         message = (
             f"Most pairs have a weak partial correlation, of about {background:.2g} or more. "
             "Edges are the pairs that stand out from that, so others may be significant too; "
@@ -37,7 +43,7 @@ def faint_note(count: int, least: float) -> Note:
     )
 
 
-def shortlist_note(n_kept: int, n_sure: int) -> Note:
+def short_list_note(n_kept: int, n_sure: int) -> Note:
     return Note(
         "short list",
         f"With so few samples, only the strongest {n_kept:,} of {n_sure:,} significant pairs were "

@@ -11,12 +11,12 @@ from edgewise_plugins.preparation.history import MEAN_COUNT
 from edgewise_plugins.search.rounds import Outcome
 from edgewise_plugins.solvers.layout import Floats, Integers, Mask
 
-SHORTEST = 100
+SHORTEST = 55
 """The length of the list up to `FEW` samples. It grows so fast that it seldom binds above 100."""
 FEW = 25
 HANDFUL = 20
 """A pseudocount, under which the fold changes of a few reads count for little."""
-FOLD_CHANGE = 0.2
+FOLD_CHANGE = 0.15
 """The log odds for each sample that a pair gains if both its variables vary e times as much. Only
 log-ratios have a scale that says so. These constants were chosen on the cerebellum table."""
 
@@ -24,7 +24,7 @@ log-ratios have a scale that says so. These constants were chosen on the cerebel
 def short_list(outcome: Outcome, pairs: Integers, data: Dataset) -> Mask:
     """Which of the significant `pairs` to keep. Required ones always are."""
     table, scores = outcome.graph.table, outcome.log_odds[pairs]
-    length = SHORTEST * max(table.n / FEW, 1) ** 2.5 / max(table.crowding, 1e-9)
+    length = SHORTEST * max(table.n / FEW, 1) ** 3 / np.clip(5 * table.crowding, 1e-9, 1)
     length += np.isinf(scores).sum()
     if len(pairs) <= length:
         return np.full(len(pairs), True)

@@ -47,6 +47,7 @@ class Table:
     """The samples that were scaled down."""
     reopened: bool
     """Whether a sum-to-zero constraint was undone."""
+    keeps_causes: bool
     are_reads: bool
     """Whether all variables are log-ratios of counts or fractions."""
     crowding: float
@@ -96,6 +97,7 @@ class Table:
             inflation=inflation,
             wild=wild,
             reopened=reopened,
+            keeps_causes=data.keeps_causes,
             are_reads=bool(np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all()),
             crowding=crowding(data.hidden_share or 0),
         )
