@@ -226,7 +226,7 @@ def test_the_sampler_runs_longer_on_strong_correlations():
 
 def test_the_sampler_gives_up_at_once_where_running_longer_cannot_help():
     with pytest.warns(UserWarning, match="not converged"):
-        network = ew.infer(shared("data/amgut/counts.csv"), method="bayesian-glasso")
+        network = ew.infer(shared("data/amgut/counts.csv"), method="bayesian-glasso", prepare="clr")
     assert network.provenance["diagnostics"]["thinning"] == 1
     assert 2 <= len(next(note.names for note in network.notes if note.kind == "not mixed")) < 60
 

@@ -12,7 +12,7 @@ from edgewise_plugins.checks.memory import dense_values
 from edgewise_plugins.preparation.depth import sequenced
 from edgewise_plugins.preparation.history import ZERO_RICH, transforms
 from edgewise_plugins.preparation.logs import LogRatio
-from edgewise_plugins.solvers.layout import Array
+from edgewise_plugins.solvers.layout import Array, blocks
 from edgewise_plugins.statistics.fading import ramp
 from edgewise_plugins.statistics.ranks import rank_scores
 
@@ -41,18 +41,26 @@ class Nonparanormal(Step):
         values = dense_values(data)
         # Zeros differ only by their sample's depth, and ranks would magnify those differences.
         kept = transforms(data) == ZERO_RICH
-        is_wide = (
-            self.spare_logarithms and data.groups is None and data.n_variables >= 5 * len(values)
-        )
-        if is_wide and np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all():
-            scores = _winsorised(values)
-        else:
-            with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
+        is_wide = data.groups is None and data.n_variables >= 5 * data.n_samples
+        with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
+            if not (self.spare_logarithms and is_wide):
                 scores = rank_scores(values, self._score, map=runner.map)
-            scores = _unless_symmetric(scores, values) if is_wide else scores
+            elif np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all():
+                scores = _winsorised(values)
+            else:
+                parts = (values[:, part] for part in blocks(data.n_variables, 256))
+                scores = np.hstack(runner.map(self._ranked_if_skewed, parts))
         if kept.any():
             np.copyto(scores, values, where=kept)
         return replace(data, matrix=scores).typed("continuous")
+
+    def _ranked_if_skewed(self, values: Array) -> Array:
+        """The scores of skewed variables, the winsorised values of others, and a blend between."""
+        scaled, root = units(values), len(values) ** 0.5
+        share = ramp(np.abs(np.einsum("sj,sj,sj->j", scaled, scaled, scaled)) * root, 1, 2)
+        scores, skewed = root * (1 - share) * _winsorised(scaled), share > 0
+        scores[:, skewed] += share[skewed] * rank_scores(values[:, skewed], self._score)
+        return scores
 
     def _score(self, ranks: Array, n_observed: Any) -> Array:
         if self.function == "shrinkage":
@@ -67,10 +75,3 @@ def _winsorised(values: Array) -> Array:
     cut = max(len(values) // 100, 1)
     low, high = np.sort(values, axis=0)[[cut, -1 - cut]]
     return np.clip(values, np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
-
-
-def _unless_symmetric(scores: Array, values: Array) -> Array:
-    """The scores of skewed variables, the winsorised values of others, and a blend in between."""
-    scaled, root = units(values), len(values) ** 0.5
-    ranked = ramp(np.abs(np.einsum("sj,sj,sj->j", scaled, scaled, scaled)) * root, 1, 2)
-    return ranked * scores + (1 - ranked) * root * units(_winsorised(scaled))
