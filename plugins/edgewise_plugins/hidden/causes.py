@@ -33,6 +33,8 @@ _WIDE_REACH = 0.03
 """A component that explains this share of the typical variable may be mimicked by a forest."""
 _NETWORK_REACH = 12
 """A sparse network explains at most this much of the typical variable, over their number."""
+_HUB_SIZE = 7
+"""The eigenvalue that a hub can have while the forest has not found its links."""
 _FIRST_LOOK = 24
 _DIRECTIONS = 400
 _FIRST_SAMPLES = 2000
@@ -104,12 +106,12 @@ def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> 
     causes_first = widest > _WIDE_REACH and not _has_regulator(loadings[:, large], n)
     if causes_first and widest * p < _NETWORK_REACH:  # A network may reach that far too.
         network = network_of(rows, closest(rows, 3), n)
-        causes_first = _beyond(network, rows, loadings, n, map)[1].max() > 0.2
+        causes_first = _beyond(network, rows, loadings, n, map)[1].any()
     rest, scale = rows, np.ones((p, 1), rows.dtype)
     partners: Integers = np.zeros((p, 3), np.int32)
     sizes: Floats = np.zeros((p, 3))
     for number in range(rounds):
-        if number > 1:
+        if number > 1 and p > EXACT:  # Screening many variables again would cost too much.
             products = pair_products(rest, np.repeat(np.arange(p), 3), partners.ravel())
             sizes = np.abs(products).reshape(p, 3)
         elif number or not causes_first:
@@ -132,7 +134,10 @@ def _fitted(rows: Array, n: float, n_directions: int, rounds: int, map: Map) -> 
             count=float(presence.sum()),
         )
         if number < rounds - 1:
-            rest = causes.removed_from(rows)
+            # A small cause may be a hub, so the next forest gets the chance to explain it.
+            bar = min(values.max() / 2, _HUB_SIZE) * (1 - crowding(causes.count / n)) + 1e-9
+            sure = ramp(values[order], 0.75 * bar, bar)
+            rest = replace(causes, remaining=causes.remaining**sure).removed_from(rows)
             scale = np.maximum(np.einsum("is,is->i", rest, rest), 1e-12)[:, None] ** -0.5
             rest *= scale
     return causes
