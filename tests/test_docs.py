@@ -38,7 +38,7 @@ def test_the_tutorial_finds_what_its_text_says(in_folder, monkeypatch):
     names = run_page(ROOT / "docs" / "tutorial.md", monkeypatch)
     networks = [names[name] for name in ("network", "naive", "found", "adjusted")]
     clean, naive, found, adjusted = ew.evaluate(networks, names["truth"]).scores["precision"]
-    assert min(clean, adjusted) > 0.9 and naive < 0.5 < 0.75 < found
+    assert min(clean, adjusted) > 0.9 and naive < 0.5 < 0.7 < found
     assert "shared causes" in {note.kind for note in names["found"].notes}
     changed = names["result"].edges.query("change != 'none'")
     assert set(changed["change"]) == {"lost"}

@@ -110,5 +110,11 @@ def test_a_method_that_cannot_adjust_says_so():
 
 def test_another_column_with_many_levels_is_pointed_out():
     codes = np.arange(N) % 10
-    notes = prepared(noise(N, P) + shifted(codes), metadata=described(ward=codes)).notes
-    assert ["'ward'" in str(note) for note in notes if note.kind == "shared causes"] == [True]
+    table = noise(N, 120) + np.random.default_rng(1).normal(0, 0.7, (10, 120))[codes]
+    network = ew.infer(table, metadata=described(ward=codes))
+    assert ["'ward'" in str(n) for n in network.notes if n.kind == "shared causes"] == [True]
+    assert len(network.edges) <= 3
+
+
+def test_batches_too_small_to_find_still_make_few_edges():
+    assert len(ew.infer(noise(N, P) + shifted(np.arange(N) % 10)).edges) <= 5

@@ -142,9 +142,9 @@ def test_the_own_grid_does_not_step_over_the_best_network_of_tight_clusters():
     rng = np.random.default_rng(0)
     values = rng.standard_normal((200, 2)) @ rng.standard_normal((2, 80))
     data = named(values + 0.3 * rng.standard_normal(values.shape))
-    own = selection(ew.infer(data, method="glasso"))
+    own = selection(ew.infer(data, method=(plain := {"name": "glasso", "ranks": False})))
     fine = {"name": "ebic", "length": 40, "ratio": 0.6}
-    lowest = min(selection(ew.infer(data, method="glasso", selector=fine))["y"])
+    lowest = min(selection(ew.infer(data, method=plain, selector=fine))["y"])
     assert min(own["y"]) < lowest + 0.02 * (own["y"][0] - lowest)
 
 

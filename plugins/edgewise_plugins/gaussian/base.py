@@ -60,7 +60,7 @@ class PenalisedGaussian(AssumesNormal):
 
     def removes_causes(self, analysis: Analysis) -> bool:
         """A fixed penalty, another selector or ``ranks=False`` asks for the published recipe."""
-        own = build(Selector, self.default_selector)
+        own = self.default_selector and build(Selector, self.default_selector)
         return self.ranks is not False and analysis.penalty is None and analysis.selector == own
 
     @property

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from edgewise_plugins.hidden.forest import Forest, closest, network_of, normalised, typical_z
-from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map
+from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, Mask
 from edgewise_plugins.solvers.screening import best_partners, pair_products
 from edgewise_plugins.statistics.fading import ramp
 
@@ -18,6 +18,8 @@ MOST_SAMPLES = 20_000
 FEWEST_LEFT = 6
 """Relatives are a guess, so they never leave fewer samples than a network needs."""
 _VARIABLES = 400
+_ENOUGH_TIED = 60
+"""In fewer variables that often tie, strangers agree by chance."""
 _PROBES = 200
 _LINKS = 4
 
@@ -26,6 +28,8 @@ def find_relatives(rows: Array, map: Map = map) -> Forest | None:
     """A forest among the samples, given a unit row for each variable; None if few are related."""
     rows = rows[:: 1 + len(rows) // _VARIABLES]
     n = rows.shape[1]
+    if len(rows) < _ENOUGH_TIED and 2 * _LINKS <= n <= MOST_SAMPLES:
+        rows = rows[~_are_tied(rows)]
     if not 2 * _LINKS <= n <= MOST_SAMPLES or len(rows) < 6:
         return None
     # Variables that repeat each other, and single large values, make strangers look alike.
@@ -55,6 +59,13 @@ def find_relatives(rows: Array, map: Map = map) -> Forest | None:
     plain = pair_products(normalised(rows.T), np.arange(n), forest.parents).clip(-0.9999, 0.9999)
     slopes = forest.slopes + ramp(np.abs(forest.slopes), 0.5, 0.7) * (plain - forest.slopes)
     return Forest(forest.parents, slopes) if slopes.any() else None
+
+
+def _are_tied(rows: Array) -> Mask:
+    """Whether a quarter of a variable's values lie within a twentieth of its standard deviation."""
+    ordered, n = np.sort(rows, axis=1), rows.shape[1]
+    quarter = max(n // 4, 1)
+    return (ordered[:, quarter:] - ordered[:, :-quarter]).min(axis=1) < 0.05 / np.sqrt(n)
 
 
 def inflation(relatives: Forest) -> float:

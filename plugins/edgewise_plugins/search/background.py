@@ -40,7 +40,7 @@ def narrowest_null(table: Table) -> float:
 def null_spread(z: Floats, table: Table) -> float:
     """The null's standard deviation, from the z of typical pairs. It is 1 unless they object."""
     widest = np.sqrt(max(table.inflation, table.n * NEGLIGIBLE**2))
-    if len(z) > MANY_PAIRS and not table.keeps_causes:
+    if len(z) > MANY_PAIRS and table.may_hide_more:
         # What is left of a crowded table's causes was left on purpose.
         widest = max(widest, 1.6 * np.median(np.abs(z)) * (1 - table.crowding))
     spreads = np.geomspace(1, widest, 2 + min(int(200 * np.log(widest)), 100))

@@ -6,6 +6,7 @@ import numpy as np
 
 from edgewise import Dataset
 from edgewise_plugins.hidden.causes import crowding
+from edgewise_plugins.hidden.table import has_known_design
 from edgewise_plugins.preparation.closure import lost_precision
 from edgewise_plugins.preparation.history import ZERO_RICH, transforms
 from edgewise_plugins.solvers.gram import gram_matrix, square_root, unit_columns
@@ -47,7 +48,8 @@ class Table:
     """The samples that were scaled down."""
     reopened: bool
     """Whether a sum-to-zero constraint was undone."""
-    keeps_causes: bool
+    may_hide_more: bool
+    """Whether the samples may share something unknown that is to be kept out of the network."""
     are_reads: bool
     """Whether all variables are log-ratios of counts or fractions."""
     crowding: float
@@ -97,7 +99,7 @@ class Table:
             inflation=inflation,
             wild=wild,
             reopened=reopened,
-            keeps_causes=data.keeps_causes,
+            may_hide_more=not (data.keeps_causes or has_known_design(data)),
             are_reads=bool(np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all()),
             crowding=crowding(data.hidden_share or 0),
         )
