@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edgewise_plugins.datatypes.summary import spread
 from edgewise_plugins.solvers.gram import gram_matrix
 from edgewise_plugins.solvers.layout import Array, Map
 
@@ -31,7 +32,7 @@ def _exact(rows: Array, count: int, map: Map) -> Array:
 
 def _iterated(rows: Array, count: int, map: Map) -> Array:
     """Subspace iteration. It starts from some of the variables, and so needs no seed."""
-    scores = rows[np.linspace(0, len(rows) - 1, count).astype(int)].T
+    scores = rows[spread(len(rows), count)].T
     for _ in range(3):
         weights = _product(rows, scores, map)
         weights = weights @ _whitening(weights)

@@ -29,6 +29,10 @@ def transforms(data: Dataset) -> Array:
     return data.annotations[_COLUMN].fillna("").to_numpy(object)
 
 
+def are_log_ratios(data: Dataset) -> bool:
+    return bool(np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all())
+
+
 def transformed(data: Dataset, matrix: Any, by: Any, data_type: Any = "continuous") -> Dataset:
     annotations = data.annotations.assign(data_type=data_type, **{_COLUMN: by})
     return replace(data, matrix=matrix, annotations=annotations)

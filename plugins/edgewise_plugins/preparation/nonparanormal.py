@@ -10,7 +10,7 @@ from edgewise import Analysis, Dataset, Runner, Step
 from edgewise_plugins.checks.base import units
 from edgewise_plugins.checks.memory import dense_values
 from edgewise_plugins.preparation.depth import sequenced
-from edgewise_plugins.preparation.history import ZERO_RICH, transforms
+from edgewise_plugins.preparation.history import ZERO_RICH, are_log_ratios, transforms
 from edgewise_plugins.preparation.logs import LogRatio
 from edgewise_plugins.solvers.layout import Array, blocks
 from edgewise_plugins.statistics.fading import ramp
@@ -45,7 +45,7 @@ class Nonparanormal(Step):
         with Runner(jobs=analysis.jobs if values.size > 2**20 else 1) as runner:
             if not (self.spare_logarithms and is_wide):
                 scores = rank_scores(values, self._score, map=runner.map)
-            elif np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all():
+            elif are_log_ratios(data):
                 scores = _winsorised(values)
             else:
                 parts = (values[:, part] for part in blocks(data.n_variables, 256))

@@ -8,7 +8,7 @@ from edgewise import Dataset
 from edgewise_plugins.hidden.causes import crowding
 from edgewise_plugins.hidden.table import has_known_design
 from edgewise_plugins.preparation.closure import lost_precision
-from edgewise_plugins.preparation.history import ZERO_RICH, transforms
+from edgewise_plugins.preparation.history import are_log_ratios
 from edgewise_plugins.solvers.gram import gram_matrix, square_root, unit_columns
 from edgewise_plugins.solvers.layout import Array, Floats, Integers, Map, blocks
 from edgewise_plugins.statistics.ties import allow_for_ties
@@ -100,7 +100,7 @@ class Table:
             wild=wild,
             reopened=reopened,
             may_hide_more=not (data.keeps_causes or has_known_design(data)),
-            are_reads=bool(np.isin(transforms(data), ["log-ratio", ZERO_RICH]).all()),
+            are_reads=are_log_ratios(data),
             crowding=crowding(data.hidden_share or 0),
         )
 
