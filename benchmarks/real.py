@@ -108,8 +108,8 @@ def stability():
 
         left_out = np.random.default_rng(1).choice(table.index, 8 if FULL else 2, replace=False)
         fewer = [kept(table.drop(sample)) for sample in left_out]
-        is_whole = (table.fillna(0) % 1 == 0).all(axis=None)
-        rounded = table if is_whole else table.map(lambda value: float(f"{value:.4g}"))
+        is_rounded = (table.fillna(0) % 1 == 0).all(axis=None) and table.max(axis=None) < 10_000
+        rounded = table if is_rounded else table.map(lambda value: float(f"{value:.4g}"))
         shares = np.mean(fewer), min(fewer), kept(table, seed=1), kept(rounded)
         yield name, len(pairs), *(f"{share:.2f}" for share in shares)
 
